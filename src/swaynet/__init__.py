@@ -1,0 +1,1 @@
+"""Learn how structures move in earthquakes."""

@@ -1,0 +1,1 @@
+"""Shear buildings, regions, integrators, spectra and damage states."""

@@ -1,0 +1,1 @@
+"""The DataModules, a LightningModule per task, and the losses."""

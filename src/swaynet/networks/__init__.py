@@ -1,0 +1,1 @@
+"""Plain `nn.Module`s, one per file, and the compiled kernels that they use."""

@@ -1,0 +1,97 @@
+"""What the framework asks of a network.
+
+A network is a plain `nn.Module`, built as `Network(layout, **settings)` with plain settings
+(numbers, text and lists of them). It sees scaled values: each channel in SI divided by one
+constant, its RMS over the training events. No offset is removed, so rest is zero.
+
+Response: `forward(inputs, time)` takes (events, steps, inputs) and the time from the start in
+seconds, (steps,). It returns (events, steps, outputs). Shorter events are zero-padded at the end.
+
+Recovery: `forward(signals, lost)` takes (events, steps, channels), zero in the lost channels, and a
+boolean (events, channels). It returns (events, steps, channels), of which the lost ones are used.
+
+All else is optional: the attributes of `Traits`, and two methods.
+
+- `initialise(train: Examples, val: Examples)` fits what needs no gradient descent, once, on the
+  CPU, before training. A module whose shapes it decides derives from `FittedShapes`.
+- `modes() -> list[Mode]` gives the identified modes, for reports.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from swaynet.records.event import Channel
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The channels that a network maps, and their time step [s].
+
+    For recovery, `inputs` and `outputs` are the same. `duration` [s] is that of the longest
+    training event, and `events` is how many training events there are.
+    """
+
+    inputs: tuple[Channel, ...]
+    outputs: tuple[Channel, ...]
+    dt: float
+    duration: float
+    events: int
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Whole scaled events in float64, each (steps, channels), with NaN for lost samples.
+
+    For recovery, `targets` are the `inputs`. For response, inputs have no NaN, and `targets` is
+    None when the physics loss alone trains the network. `residual(inputs, outputs)` exists where
+    the physics loss is on. It maps (events, steps, ·) tensors to (events, steps − 1, equations), is
+    affine in `outputs`, and is zero for the true response. `output_scale` is SI per scaled unit.
+    """
+
+    inputs: list[Tensor]
+    targets: list[Tensor] | None
+    output_scale: Tensor
+    residual: Callable[[Tensor, Tensor], Tensor] | None = None
+
+
+@dataclass(frozen=True)
+class Mode:
+    """An identified mode: its frequency [Hz], damping ratio, and the channel it belongs to."""
+
+    frequency: float
+    damping_ratio: float
+    channel: str | None = None
+
+
+@dataclass(frozen=True)
+class Traits:
+    """A network's optional attributes, with their defaults."""
+
+    dtype: torch.dtype = torch.float32
+    """The precision of the tensors that `forward` takes."""
+    window: int | None = None
+    """Recovery: the steps in a window, or None for a network that takes whole events."""
+    time_only: bool = False
+    """Response: the output depends on `time` alone, so it holds for one record only."""
+    exact_kinematics: bool = False
+    """Response: velocities and accelerations are exact time derivatives of the displacements."""
+
+    @classmethod
+    def of(cls, network: nn.Module) -> "Traits":
+        return cls(**{f.name: getattr(network, f.name, f.default) for f in fields(cls)})
+
+
+class FittedShapes(nn.Module):
+    """A module whose own parameters and buffers take the shapes of the state that it loads."""
+
+    def _load_from_state_dict(self, state: dict[str, Any], prefix: str, *args: Any) -> None:
+        own = [*self.named_parameters(recurse=False), *self.named_buffers(recurse=False)]
+        for name, tensor in own:
+            stored = state.get(prefix + name)
+            if stored is not None and stored.shape != tensor.shape:
+                tensor.data = tensor.new_empty(stored.shape)
+        super()._load_from_state_dict(state, prefix, *args)

@@ -1,0 +1,1 @@
+"""Ground motions and events: units, files, resampling, real suites and splits."""

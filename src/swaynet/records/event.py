@@ -1,0 +1,108 @@
+"""The event: named channels on one time grid, with gaps as NaN."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swaynet.errors import InputError
+from swaynet.records.units import parse_unit
+
+Array = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Channel:
+    """What one column of an event measures.
+
+    `unit` is the unit that the user reads and writes; an event's values are always SI.
+    `story` counts from 1 at the bottom, with 0 for the ground. `frame` says whether the motion is
+    relative to the ground. Channels of one `building` are lost together in a simulated region.
+    """
+
+    name: str
+    unit: str
+    story: int | None = None
+    frame: Literal["relative", "absolute"] | None = None
+    building: str | None = None
+
+    def __post_init__(self) -> None:
+        parse_unit(self.unit)
+
+    @property
+    def quantity(self) -> str:
+        """Such as "displacement", "velocity" or "acceleration"."""
+        return parse_unit(self.unit).quantity
+
+    @property
+    def to_si(self) -> float:
+        """The factor from `unit` to SI."""
+        return parse_unit(self.unit).to_si
+
+
+@dataclass(frozen=True, eq=False)
+class Event:
+    """`values` is (steps, channels), in SI, sampled every `dt` seconds from `start`.
+
+    `earthquake` keeps related events on one side of a split. `structure` is the building or region
+    that was simulated, if any.
+    """
+
+    name: str
+    dt: float
+    channels: tuple[Channel, ...]
+    values: Array
+    start: float = 0.0
+    earthquake: str | None = None
+    structure: Any = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "channels", tuple(self.channels))
+        object.__setattr__(self, "values", np.asarray(self.values, dtype=np.float64))
+        if not 0 < self.dt < np.inf:
+            raise InputError(f"{self.name}: the time step must be positive, not {self.dt}")
+        if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
+            raise InputError(
+                f"{self.name}: values of shape {self.values.shape} "
+                f"do not fit {len(self.channels)} channels"
+            )
+
+    @property
+    def names(self) -> list[str]:
+        return [channel.name for channel in self.channels]
+
+    @property
+    def steps(self) -> int:
+        return len(self.values)
+
+    @property
+    def time(self) -> Array:
+        """Time stamps [s], shape (steps,)."""
+        return self.start + self.dt * np.arange(self.steps, dtype=np.float64)
+
+    def find(self, name: str) -> int | None:
+        """The column of the channel called `name`, whatever its letter case, or None."""
+        names = self.names
+        if name in names:
+            return names.index(name)
+        folded = [other.casefold() for other in names]
+        return folded.index(name.casefold()) if name.casefold() in folded else None
+
+    def index(self, name: str) -> int:
+        """The column of the channel called `name`, which must exist."""
+        column = self.find(name)
+        if column is None:
+            raise InputError(f"{self.name} has no channel '{name}', only {', '.join(self.names)}")
+        return column
+
+    def __getitem__(self, name: str) -> Array:
+        """One channel's values in SI, shape (steps,)."""
+        return self.values[:, self.index(name)]
+
+    def select(self, names: Sequence[str]) -> "Event":
+        """This event with only the named channels, in that order."""
+        columns = [self.index(name) for name in names]
+        channels = tuple(self.channels[column] for column in columns)
+        return replace(self, channels=channels, values=self.values[:, columns])
