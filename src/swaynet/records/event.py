@@ -1,7 +1,9 @@
 """The event: named channels on one time grid, with gaps as NaN."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
@@ -11,6 +13,13 @@ from swaynet.errors import InputError
 from swaynet.records.units import parse_unit
 
 Array = NDArray[np.float64]
+
+
+def checked_time_step(dt: object, owner: str) -> float:
+    """`dt` [s] as a float, if it is a positive number."""
+    if isinstance(dt, bool) or not isinstance(dt, Real) or not 0 < float(dt) < np.inf:
+        raise InputError(f"{owner}: the time step dt must be a positive number, not {dt}")
+    return float(dt)
 
 
 @dataclass(frozen=True)
@@ -61,13 +70,15 @@ class Event:
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", tuple(self.channels))
         object.__setattr__(self, "values", np.asarray(self.values, dtype=np.float64))
-        if not 0 < self.dt < np.inf:
-            raise InputError(f"{self.name}: the time step must be positive, not {self.dt}")
+        object.__setattr__(self, "dt", checked_time_step(self.dt, self.name))
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
             raise InputError(
                 f"{self.name}: values of shape {self.values.shape} "
                 f"do not fit {len(self.channels)} channels"
             )
+        repeated = [name for name, count in Counter(self.names).items() if count > 1]
+        if repeated:
+            raise InputError(f"{self.name}: two channels are called '{repeated[0]}'; rename one")
 
     @property
     def names(self) -> list[str]:

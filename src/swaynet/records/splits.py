@@ -1,0 +1,139 @@
+"""Training, validation and test sets that never share an earthquake or a record."""
+
+import hashlib
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from swaynet.errors import InputError
+from swaynet.records.event import Event
+from swaynet.records.kinship import related_groups
+from swaynet.records.motion import GroundMotion
+from swaynet.records.reading import read_events
+
+T = TypeVar("T")
+Record = TypeVar("Record", GroundMotion, Event)
+
+STANDARD_TEST = frozenset({"Kobe", "Hector Mine", "Manjil", "San Fernando", "Friuli"})
+STANDARD_VAL = frozenset({"Irpinia", "Erzincan", "Gazli", "Nahanni", "Denali"})
+
+_HELD_OUT = 0.15  # the share of records in each part that is carved out
+_FOLDERS = {
+    "train": ("train", "training"),
+    "val": ("val", "valid", "validation"),
+    "test": ("test", "testing"),
+}
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Split(Generic[T]):
+    """`train` fits a model, `val` decides its settings, and `test` only scores it."""
+
+    train: list[T]
+    val: list[T]
+    test: list[T]
+
+
+def split_by_earthquake(items: Sequence[Record]) -> Split[Record]:
+    """The standard split for the FEMA P695 suite, and about 70/15/15 for any other.
+
+    Related records stay together, no part is empty, and the order of `items` does not matter.
+    """
+    test = [item for item in items if item.earthquake in STANDARD_TEST]
+    val = [item for item in items if item.earthquake in STANDARD_VAL]
+    train = [item for item in items if item.earthquake not in STANDARD_TEST | STANDARD_VAL]
+    if train and val and test:
+        return _separated(Split(train, val, test))
+    return _completed(Split(list(items), [], []))
+
+
+def spread_over_earthquakes(items: Sequence[Record], count: int) -> list[Record]:
+    """`count` of `items`: one from each earthquake, then a second from each, and so on."""
+    if isinstance(count, bool) or not isinstance(count, int) or not 1 <= count <= len(items):
+        raise InputError(
+            f"cannot take {count} records from {len(items)}; ask for 1 to {len(items)}"
+        )
+    rounds = zip_longest(*related_groups(items))
+    return [item for one_each in rounds for item in one_each if item is not None][:count]
+
+
+def read_split(
+    folder: str | Path, units: str | None = None, dt: float | None = None
+) -> Split[Event]:
+    """The events in `folder`: flat, or in `train/` and optionally `val/` and `test/`.
+
+    A missing part is carved from the training events. A record that the folders repeat stays
+    only in the part that is furthest held out.
+    """
+    folder = Path(str(folder)).expanduser()
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; give one with event tables, or with train/")
+    children = sorted(child for child in folder.iterdir() if child.is_dir())
+    parts = {
+        part: [child for child in children if child.name.casefold() in spellings]
+        for part, spellings in _FOLDERS.items()
+    }
+    if not any(parts.values()):
+        return _completed(Split(read_events(folder, units, dt), [], []))
+    if not parts["train"]:
+        raise InputError(f"{folder} has val/ or test/ but no train/; put the training events there")
+    train, val, test = (
+        [
+            event
+            for child in found
+            if any(child.iterdir())
+            for event in read_events(child, units, dt)
+        ]
+        for found in parts.values()
+    )
+    return _completed(_separated(Split(train, val, test)))
+
+
+def _separated(split: Split[Record]) -> Split[Record]:
+    """`split` without the records that have a relative in a part further held out."""
+    parts = {"train": split.train, "val": split.val, "test": split.test}
+    part_of = {id(item): part for part, items in parts.items() for item in items}
+    left_out = set()
+    for *others, kept in related_groups([*split.train, *split.val, *split.test]):
+        for item in others:
+            if part_of[id(item)] != part_of[id(kept)]:
+                left_out.add(id(item))
+                logger.warning(
+                    "%s/%s is left out: it is the same record or earthquake as %s/%s",
+                    *(part_of[id(item)], item.name, part_of[id(kept)], kept.name),
+                )
+    return Split(*([x for x in items if id(x) not in left_out] for items in parts.values()))
+
+
+def _completed(split: Split[Record]) -> Split[Record]:
+    """`split` with each empty part carved from `train`, in whole groups of related records."""
+    groups = sorted(related_groups(split.train), key=_shuffle_key)
+    parts = {"test": list(split.test), "val": list(split.val)}
+    empty = [items for items in parts.values() if not items]
+    if len(groups) <= len(empty):
+        raise InputError(
+            f"training, validation and test each need an earthquake of their own: that takes "
+            f"{len(empty) + 1} here, but the records left to train on come from {len(groups)} "
+            "(copies and components of one count once); add records"
+        )
+    wanted = max(round(_HELD_OUT * len(split.train)), 1)
+    for done, part in enumerate(empty):
+        while len(groups) > len(empty) - done:
+            fitting = [group for group in groups if len(part) + len(group) <= wanted]
+            if part and not fitting:
+                break
+            chosen = fitting[0] if fitting else min(groups, key=len)
+            groups.remove(chosen)
+            part += chosen
+    kept = {id(item) for group in groups for item in group}
+    return Split([item for item in split.train if id(item) in kept], parts["val"], parts["test"])
+
+
+def _shuffle_key(group: list[Record]) -> bytes:
+    """An order that is the same on every machine and unrelated to date or size."""
+    return hashlib.sha256(min(item.name for item in group).encode(errors="replace")).digest()
