@@ -1,0 +1,36 @@
+"""The Wiener baseline as a recovery model."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from swaynet.networks.protocol import Examples, FittedShapes, Layout
+from swaynet.scoring.wiener import WienerFilter
+
+
+class WienerNetwork(FittedShapes):
+    """Holds a `WienerFilter`. It is fitted in closed form, and has no weights to train."""
+
+    dtype = torch.float64
+    knots: Tensor
+    shared: Tensor
+    own: Tensor
+
+    def __init__(self, layout: Layout) -> None:
+        super().__init__()
+        channels = len(layout.inputs)
+        self.register_buffer("knots", torch.tensor([0.0, 0.5], dtype=self.dtype))
+        self.register_buffer("shared", torch.zeros(2, channels, 1, 2, dtype=self.dtype))
+        self.register_buffer("own", torch.ones(2, channels, dtype=self.dtype))
+
+    def initialise(self, train: Examples, val: Examples) -> None:
+        fitted = WienerFilter.fit(*([event.numpy() for event in s.inputs] for s in (train, val)))
+        self.knots = torch.from_numpy(fitted.knots)
+        self.shared = torch.view_as_real(torch.from_numpy(fitted.shared))
+        self.own = torch.from_numpy(fitted.own)
+
+    def forward(self, signals: Tensor, lost: Tensor) -> Tensor:
+        shared = torch.view_as_complex(self.shared)
+        fitted = WienerFilter(*(part.numpy(force=True) for part in (self.knots, shared, self.own)))
+        events = zip(signals.numpy(force=True), lost.numpy(force=True), strict=True)
+        return signals.new_tensor(np.stack([fitted.estimate(*event) for event in events]))

@@ -1,0 +1,102 @@
+"""Cross-spectra of whole events, averaged on a grid whose spacing grows with frequency."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swaynet.records.event import Array
+
+Spectra = NDArray[np.complex128]
+Indices = NDArray[np.intp]
+
+KNOT_SPACING = 0.003
+"""The distance between knots as a share of their frequency: far below any modal bandwidth."""
+
+
+def knot_bins(size: int) -> Indices:
+    """Bins of a real FFT of `size` steps: every low one, then ever fewer up to Nyquist."""
+    last = size // 2
+    count = int(np.log(last) / KNOT_SPACING) + 2
+    return np.unique(np.r_[0, np.geomspace(1, last, count).round()].astype(np.intp))
+
+
+def between_knots(knots: Array, frequencies: Array) -> tuple[Indices, Array]:
+    """For each frequency, the knot below it and its share of the way to the next knot."""
+    position = np.interp(frequencies, knots, np.arange(len(knots)))
+    below = np.minimum(position.astype(np.intp), len(knots) - 2)
+    return below, position - below
+
+
+def normalised(event: Array) -> Array:
+    """The event over its RMS, so that strong and weak earthquakes count alike."""
+    known = event[~np.isnan(event)]
+    return event / np.sqrt(np.mean(known**2)) if known.any() else event
+
+
+def transform(events: Sequence[Array], size: int) -> Spectra:
+    """Zero-padded FFTs of (steps, channels) events, as (bins, channels, events)."""
+    return np.stack([np.fft.rfft(event, size, axis=0) for event in events], axis=-1)
+
+
+@dataclass(frozen=True)
+class CrossSpectra:
+    """`cross[f, c, r]` is the mean of Y_c conj(Y_references[r]), and `auto[f, c]` of |Y_c|².
+
+    `knots` are the frequencies in cycles per step. With a bounded number of reference channels,
+    time and memory are linear in the number of channels.
+    """
+
+    knots: Array
+    cross: Spectra
+    auto: Array
+    references: Indices
+
+    @classmethod
+    def of(cls, spectra: Spectra, references: Indices) -> "CrossSpectra":
+        """From the (bins, channels, events) transforms of an even number of steps."""
+        from scipy.sparse import csr_array
+
+        bins = np.arange(len(spectra))
+        size = 2 * int(bins[-1])
+        knots = knot_bins(size) / size
+        below, share = between_knots(knots, bins / size)
+        gather = csr_array((np.r_[1 - share, share], (np.r_[below, below + 1], np.r_[bins, bins])))
+        count = gather.sum(axis=1)[:, None] * spectra.shape[-1]
+        products = spectra @ spectra[:, references].conj().mT
+        cross = gather @ products.reshape(len(bins), -1) / count
+        auto = gather @ np.sum(np.abs(spectra) ** 2, axis=-1) / count
+        return cls(knots, cross.reshape(len(knots), *products.shape[1:]), auto, references)
+
+    def smoothed(self, width: float) -> "CrossSpectra":
+        """Averaged over a Gaussian whose standard deviation is `width` knots."""
+        from scipy.ndimage import gaussian_filter1d
+
+        cross, auto = (
+            gaussian_filter1d(part, width, axis=0, truncate=3) for part in (self.cross, self.auto)
+        )
+        return CrossSpectra(self.knots, cross, auto, self.references)
+
+    def among_references(self, ridge: float) -> Spectra:
+        """The references' spectral matrix, with `ridge` times its diagonal added."""
+        loading = ridge * self.auto[:, self.references] + self._floor
+        return self.cross[:, self.references] + loading[..., None] * np.eye(len(self.references))
+
+    def factors(self, ridge: float) -> tuple[Spectra, Array]:
+        """`shared` and `own`, with S + ridge diag(S) ≈ shared sharedᴴ + diag(own).
+
+        This is the Nyström approximation. It is exact among the references.
+        """
+        root = np.linalg.cholesky(self.among_references(ridge / 2))
+        shared = self.cross @ np.linalg.inv(root).conj().mT
+        own = np.maximum(self.auto - np.sum(np.abs(shared) ** 2, axis=-1), 0)
+        own += ridge * self.auto + 2 * self._floor
+        shared[:, self.references] = root
+        own[:, self.references] = ridge / 2 * self.auto[:, self.references] + self._floor
+        return shared, own
+
+    @property
+    def _floor(self) -> float:
+        """Keeps the matrices definite where a channel is silent."""
+        return 1e-14 * float(self.auto.mean()) + 1e-30

@@ -1,0 +1,161 @@
+"""The multi-channel Wiener filter: the classical baseline for recovery.
+
+At each frequency, the lost channels L follow from the surviving ones K as S_LK S_KK⁻¹ Y_K, where S
+holds the cross-spectra of the training events, each event divided by its RMS.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from swaynet.records.event import Array
+from swaynet.scoring.cross_spectra import (
+    CrossSpectra,
+    Indices,
+    Spectra,
+    between_knots,
+    normalised,
+    transform,
+)
+
+WIDTHS = (0.5, 1.5, 4.0, 10.0, 25.0, 60.0)
+"""The smoothing widths that validation chooses from, in knots."""
+RIDGES = (1e-5, 1e-3, 1e-2, 1e-1)
+"""Likewise, the shares of each auto-spectrum that are added as noise."""
+EXACT_CHANNELS = 24
+"""Up to this many channels, S is complete. Beyond, it is seen through `REFERENCES` of them."""
+REFERENCES = 10
+
+
+@dataclass(frozen=True)
+class WienerFilter:
+    """S = shared sharedᴴ + diag(own) at the frequencies `knots` [cycles per step].
+
+    `shared` is (knots, channels, rank) and `own` is (knots, channels).
+    """
+
+    knots: Array
+    shared: Spectra
+    own: Array
+
+    @classmethod
+    def fit(
+        cls, train: Sequence[Array], val: Sequence[Array], groups: Sequence[int] | None = None
+    ) -> "WienerFilter":
+        """Fit to (steps, channels) events with NaN for lost samples; `val` picks the smoothing.
+
+        Channels with the same number in `groups` are lost together. By default each is lost alone.
+        """
+        train = completed([normalised(event) for event in train])
+        size = 2 * fast_size(max(len(event) for event in [*train, *val]))
+        channels = train[0].shape[1]
+        spectra = CrossSpectra.of(transform(train, size), reference_channels(channels))
+        labels = np.arange(channels) if groups is None else np.asarray(groups)
+        width, ridge = _best_smoothing(spectra, val, labels[spectra.references], size)
+        return cls(spectra.knots, *spectra.smoothed(width).factors(ridge))
+
+    def estimate(self, signals: Array, lost: NDArray[np.bool_]) -> Array:
+        """`signals` (steps, channels), with the `lost` channels estimated from the others."""
+        size = 2 * fast_size(max(len(signals), round(0.25 / self.knots[1])))
+        seen = self.shared[:, ~lost]
+        weighted = seen.conj().mT / self.own[:, None, ~lost]
+        gain = np.linalg.inv(weighted @ seen + np.eye(seen.shape[-1])) @ weighted
+        spectra = transform([np.nan_to_num(signals[:, ~lost])], size)
+        filtered = _filtered(self.knots, spectra, gain, self.shared[:, lost])
+        result = signals.copy()
+        result[:, lost] = np.fft.irfft(filtered[..., 0], size, axis=0)[: len(signals)]
+        return result
+
+
+def fast_size(steps: int) -> int:
+    """The first of 2ⁿ, 1.25 · 2ⁿ and 1.5 · 2ⁿ that holds `steps`, for a fast FFT."""
+    quarter = 2 ** max((steps - 1).bit_length() - 3, 1)
+    return next(n * quarter for n in (4, 5, 6, 8) if n * quarter >= steps)
+
+
+def reference_channels(channels: int) -> Indices:
+    """All channels, or an even spread of them if there are many."""
+    if channels <= EXACT_CHANNELS:
+        return np.arange(channels)
+    return np.linspace(0, channels - 1, REFERENCES).round().astype(np.intp)
+
+
+def completed(events: Sequence[Array]) -> list[Array]:
+    """The events with each lost sample regressed on channels that are complete or already filled.
+
+    Averaging each pair of channels over different events would not do: earthquakes differ so much
+    that the spectral matrix would no longer be positive definite.
+    """
+    filled = [np.nan_to_num(event) for event in events]
+    missing = sum(np.isnan(event).sum(axis=0) for event in events)
+    order = np.argsort(missing, kind="stable")
+    size = 2 * fast_size(max(len(event) for event in events))
+    for done, channel in enumerate(order):
+        gaps = [np.isnan(event[:, channel]) for event in events]
+        if not done or not any(gap.any() for gap in gaps) or all(gap.all() for gap in gaps):
+            continue
+        nearest = np.argsort(np.abs(order[:done] - channel), kind="stable")[:REFERENCES]
+        columns = np.r_[channel, order[nearest]]
+        pairs = list(zip(filled, gaps, strict=True))
+        known = [event[:, columns] * ~gap[:, None] for event, gap in pairs if not gap.all()]
+        spectra = CrossSpectra.of(transform(known, size), np.arange(len(columns)))
+        regression = WienerFilter(spectra.knots, *spectra.smoothed(WIDTHS[2]).factors(RIDGES[1]))
+        for event, gap in pairs:
+            if gap.any():
+                estimate = regression.estimate(event[:, columns], columns == channel)
+                event[gap, channel] = estimate[gap, 0]
+    return filled
+
+
+def _filtered(knots: Array, spectra: Spectra, *matrices: Spectra) -> Spectra:
+    """Apply `matrices` in turn to (bins, channels, events), linearly between their knots."""
+    below, share = between_knots(knots, np.linspace(0, 0.5, len(spectra)))
+    pieces = []
+    for part in np.array_split(np.arange(len(spectra)), len(spectra) // 256 + 1):
+        lower = upper = spectra[part]
+        for matrix in matrices:
+            lower, upper = matrix[below[part]] @ lower, matrix[below[part] + 1] @ upper
+        pieces.append(lower + share[part, None, None] * (upper - lower))
+    return np.concatenate(pieces)
+
+
+def _best_smoothing(
+    spectra: CrossSpectra, val: Sequence[Array], groups: Indices, size: int
+) -> tuple[float, float]:
+    """The width and ridge with the least error when each group of references is lost in turn.
+
+    With Q = S⁻¹, the error in the lost channels L is Q_LL⁻¹ (Q Y)_L, so one inverse serves all.
+    """
+    if not val:
+        return WIDTHS[2], RIDGES[1]
+    chosen = spectra.references
+    truths = [normalised(event)[:, chosen] for event in val]
+    observed = transform(completed(truths), size)
+    spectra = CrossSpectra(
+        spectra.knots, spectra.cross[:, chosen], spectra.auto[:, chosen], np.arange(len(chosen))
+    )
+    if len(set(groups)) == 1:
+        groups = np.arange(len(groups))
+    errors = {}
+    for width in WIDTHS:
+        smooth = spectra.smoothed(width)
+        for ridge in RIDGES:
+            rows = np.linalg.inv(smooth.among_references(ridge))
+            for group in set(groups):
+                lost = groups == group
+                rows[:, lost] = np.linalg.solve(rows[:, lost][:, :, lost], rows[:, lost])
+            misfit = np.fft.irfft(_filtered(spectra.knots, observed, rows).T, size)
+            errors[width, ridge] = _typical_error(misfit, truths)
+    return min(errors, key=errors.__getitem__)
+
+
+def _typical_error(misfit: Array, truths: Sequence[Array]) -> float:
+    """The mean logarithm of the relative L2, from a misfit of (events, channels, padded steps)."""
+    logs = []
+    for error, truth in zip(misfit, truths, strict=True):
+        energy = np.nansum(truth**2, axis=0)
+        wrong = np.sum(error[:, : len(truth)].T ** 2, axis=0, where=~np.isnan(truth))
+        logs.extend(np.log(wrong[energy > 0] / energy[energy > 0] + 1e-30) / 2)
+    return float(np.mean(logs)) if logs else 0.0
