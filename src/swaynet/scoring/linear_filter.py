@@ -90,7 +90,7 @@ class _Basis:
         return cls(shapes, ordered[:, 1], ordered[:, 0])
 
     def regressors(self, inputs: Array, steps: np.ndarray) -> Array:
-        """Each function's response to each input at the given steps: (steps, functions × inputs)."""
+        """Each function's response to each input at `steps`: (steps, functions × inputs)."""
         lead = self.lags[-1]
         filtered = np.zeros((len(self.shapes), lead + len(inputs), inputs.shape[1]))
         for level, shape in enumerate(self.shapes):
