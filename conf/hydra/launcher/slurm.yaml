@@ -1,0 +1,19 @@
+# A sweep as one SLURM job array. Set partition, account and gres to suit the cluster.
+defaults:
+  - submitit_slurm
+
+name: swaynet-${hydra.job.name}
+timeout_min: 240      # per attempt
+max_num_timeout: 20   # requeues after a time-out; each resumes from the job's last checkpoint
+signal_delay_s: 120   # the warning before the time-out, on which the job requeues itself
+array_parallelism: 64 # jobs at once
+cpus_per_task: 4
+mem_gb: 8             # per node
+
+# Distributed training, with trainer=ddp: one task per device, on each node.
+nodes: 1
+tasks_per_node: 1
+gpus_per_node: null
+
+setup:
+  - export OMP_NUM_THREADS=${hydra.launcher.cpus_per_task} NUMBA_NUM_THREADS=${hydra.launcher.cpus_per_task}

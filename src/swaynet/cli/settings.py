@@ -1,0 +1,71 @@
+"""What decides a job's results: its settings and the files that it reads."""
+
+import hashlib
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from swaynet.cli.command import INPUT_KEYS
+from swaynet.errors import InputError
+
+NEUTRAL = frozenset(
+    {
+        "out",
+        "trainer.enable_progress_bar",
+        "trainer.enable_model_summary",
+        "trainer.log_every_n_steps",
+    }
+)
+"""Settings that change no result, and so may differ when a run is resumed."""
+
+
+def first_difference(stored: dict[str, Any], given: dict[str, Any]) -> str | None:
+    """A setting on which two configs disagree, in words, or None."""
+    before, after = dict(_flatten(stored)), dict(_flatten(given))
+    for key in after | before:
+        old, new = before.get(key, "unset"), after.get(key, "unset")
+        if key not in NEUTRAL and old != new:
+            return f"{key}={old!s:.60}, not {new!s:.60}"
+    return None
+
+
+def input_paths(settings: dict[str, Any]) -> dict[str, Path]:
+    """The files and folders that a job reads, by setting."""
+    return {
+        key: Path(value)
+        for key, value in _flatten(settings)
+        if key.rpartition(".")[2] in INPUT_KEYS and isinstance(value, str)
+    }
+
+
+def input_digests(settings: dict[str, Any]) -> dict[str, str]:
+    """A hash of each input's names and contents, so that old results never pass for new ones."""
+    digests = {}
+    for key, path in input_paths(settings).items():
+        digest = hashlib.sha256()
+        for file in _files(path):
+            with file.open("rb") as stream:
+                digest.update(bytes(file.relative_to(path)))
+                digest.update(hashlib.file_digest(stream, "sha256").digest())
+        digests[key] = digest.hexdigest()
+    return digests
+
+
+def _files(path: Path) -> Iterator[Path]:
+    from swaynet.records.reading import record_files
+
+    if path.is_file():
+        yield path
+        return
+    for folder in (path, path / "train", path / "val", path / "test"):
+        with suppress(InputError):  # the verb says so if it needs a part that is missing
+            yield from record_files(folder)
+
+
+def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            yield from _flatten(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}", value

@@ -1,0 +1,34 @@
+"""`swaynet simulate`: a structure's response to each ground motion, as event tables."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from omegaconf import DictConfig
+
+from swaynet.cli.building import build
+from swaynet.dynamics.simulation import simulate_events
+from swaynet.records.event import Event
+from swaynet.records.writing import write_event
+from swaynet.reports.run import write_report
+from swaynet.reports.simulation import record_simulation
+
+
+def run(config: DictConfig, out: Path) -> None:
+    """Write `events/<motion>.csv`, `summary.csv` and `report.html`."""
+    structure = build(config.structure, "structure")
+    integrator = build(config.integrator, "integrator")
+    motions = build(config.earthquake, "earthquake")
+    print(structure.describe(), end="\n\n", flush=True)
+    (out / "events").mkdir(exist_ok=True)
+
+    def events() -> Iterator[Event]:
+        """One at a time, so that memory does not grow with the suite."""
+        for motion in motions:
+            (event,) = simulate_events(structure, [motion], integrator)
+            write_event(event, out / "events" / f"{event.name}.csv")
+            yield event
+
+    record_simulation(out, structure, motions, events())
+    write_report(out)
+    print(f"Events:      {out / 'events'} ({len(motions)})")
+    print(f"Peaks:       {out / 'summary.csv'}")

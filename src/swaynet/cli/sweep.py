@@ -1,0 +1,145 @@
+"""A sweep: a folder per job, finished jobs skipped, failed ones recorded, and a summary.
+
+Hydra's own sweeper stops at the first job that does not compose and knows nothing of earlier
+attempts, so only its expansion of the overrides and its launchers are used.
+"""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import count, islice
+from pathlib import Path
+
+from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
+from hydra._internal.hydra import Hydra
+from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.types import RunMode
+
+from swaynet.cli import folders
+from swaynet.cli.command import Command, key_of, parse_override, quoted
+from swaynet.cli.composing import compose, resolve
+from swaynet.cli.failures import BAD_INPUT, one_line
+from swaynet.cli.job import Job, record_failure, task_overrides
+from swaynet.cli.launching import Launch
+from swaynet.cli.settings import NEUTRAL
+from swaynet.errors import InputError
+from swaynet.records.writing import write_json
+
+MOST_JOBS = 10_000
+
+
+def expand(hydra: Hydra, overrides: Sequence[str]) -> list[list[str]]:
+    """Each job's overrides: every combination of the swept values, once."""
+    parsed = OverridesParser.create(hydra.config_loader).parse_overrides(list(overrides))
+    size = 1
+    for override in parsed:
+        if override.is_discrete_sweep():
+            size *= sum(1 for _ in islice(override.sweep_string_iterator(), MOST_JOBS + 1))
+    if not 0 < size <= MOST_JOBS:
+        raise InputError(f"a sweep must have from 1 to {MOST_JOBS} jobs: check the swept values")
+    jobs = BasicSweeper.split_arguments(parsed, None)[0]
+    return [list(job) for job in dict.fromkeys(map(tuple, jobs))]
+
+
+class Sweep:
+    """The jobs of one `-m` command. Refuses, when made, a sweep of which no job can start."""
+
+    def __init__(self, hydra: Hydra, command: Command) -> None:
+        self._hydra, self._command = hydra, command
+        # Only what all jobs share: a swept value may name a key that a swept group brings in.
+        tasks = task_overrides(command.overrides)
+        self._launch_overrides = [
+            override
+            for override in command.overrides
+            if override not in tasks or self._chooses_one_option(override)
+        ]
+        self.config = compose(hydra, command, self._launch_overrides, RunMode.MULTIRUN)
+        sweeper = self.config.hydra.sweeper
+        if not sweeper._target_.endswith(".BasicSweeper"):
+            raise InputError("only grid sweeps are supported: remove hydra/sweeper")
+        listed = [f"{key}={values}" for key, values in (sweeper.params or {}).items()]
+        self._jobs = expand(hydra, [*listed, *tasks])
+        self._require_one_valid_job()
+
+    def run(self, folder: Path) -> None:
+        """Run what is unfinished in `folder`, then summarise. Raises if any job did not finish."""
+        from swaynet.reports.sweep import write_sweep
+
+        folders.require_ours(folder, folders.SWEEP)
+        with folders.locked(folder):
+            places = self._places(folder)
+            waiting = self._prepare(folder, places)
+            print(f"Sweep in {folder}: {len(waiting)} of {len(places)} jobs to run", flush=True)
+            overrides = [*self._launch_overrides, f"hydra.sweep.dir={quoted(folder)}"]
+            config = compose(self._hydra, self._command, overrides, RunMode.MULTIRUN)
+            try:
+                Launch(self._hydra, self._command, config).run(waiting)
+            finally:
+                print(f"\n{write_sweep(folder)}\n")
+                folders.print_locations(folder)
+        unfinished = [place for place in places if folders.read_job(place)["status"] != "finished"]
+        if unfinished:
+            names = ", ".join(place.name for place in unfinished)
+            raise InputError(f"{len(unfinished)} of {len(places)} jobs failed: {names}")
+
+    def _chooses_one_option(self, override: str) -> bool:
+        is_group = bool(self._hydra.config_loader.get_group_options(key_of(override)))
+        return is_group and not parse_override(override).is_sweep_override()
+
+    def _job(self, overrides: list[str], folder: Path) -> Job:
+        config = compose(self._hydra, self._command, [*overrides, f"out={quoted(folder)}"])
+        return Job(self._command.verb, overrides, resolve(config, self._command.verb), folder)
+
+    def _require_one_valid_job(self) -> None:
+        errors = []
+        for overrides in self._jobs:
+            try:
+                self._job(overrides, Path())
+                return
+            except BAD_INPUT as error:
+                errors.append(error)
+        raise InputError(one_line(errors[0])) from errors[0]
+
+    def _places(self, sweep: Path) -> dict[Path, list[str]]:
+        """Each job's folder: the one that it had before, or one named after its swept values."""
+        earlier = {
+            _identity(folders.read_job(place)["overrides"]): place
+            for place in folders.job_folders(sweep)
+        }
+        shared = set.intersection(*map(set, self._jobs)) if len(self._jobs) > 1 else set()
+        places: dict[Path, list[str]] = {}
+        known = {earlier.get(_identity(overrides)) for overrides in self._jobs}
+        for overrides in self._jobs:
+            place = earlier.get(_identity(overrides))
+            if place is None or place in places:
+                name = folders.job_name([item for item in overrides if item not in shared])
+                options = (sweep / (name if n == 1 else f"{name}_{n}") for n in count(1))
+                place = next(new for new in options if new not in places and new not in known)
+            places[place] = overrides
+        return places
+
+    def _prepare(self, sweep: Path, places: dict[Path, list[str]]) -> list[Job]:
+        """Record every job as pending or failed, once no folder is found to hold another run."""
+        waiting, broken = [], {}
+        for place, overrides in places.items():
+            try:
+                job = self._job(overrides, place)
+            except BAD_INPUT as error:
+                if folders.has_results(place):
+                    raise
+                broken[place] = error
+                continue
+            if not job.is_finished():
+                waiting.append(job)
+        write_json(sweep / folders.SWEEP, {"command": self._command.resuming(sweep)})
+        for job in waiting:
+            with suppress(folders.FolderInUse), folders.locked(job.folder):
+                if not job.is_finished():
+                    job.record("pending")
+        for place, failure in broken.items():
+            Job(self._command.verb, places[place], {}, place).record("pending")
+            record_failure(place, failure)
+        return waiting
+
+
+def _identity(overrides: Sequence[str]) -> frozenset[str]:
+    return frozenset(override for override in overrides if key_of(override) not in NEUTRAL)
