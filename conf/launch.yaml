@@ -9,9 +9,9 @@ out: null  # the run's or the sweep's folder; null makes a new one under outputs
 
 hydra:
   run:
-    dir: ${out}
+    dir: ""  # set from out
   sweep:
-    dir: ${out}
+    dir: ""
   output_subdir: null  # each run keeps config.yaml and job.json instead
   job:
     chdir: false

@@ -6,12 +6,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from string import Template
 
 from hydra._internal.callbacks import Callbacks
 from hydra._internal.hydra import Hydra
 from hydra.core.utils import JobStatus, run_job
 from hydra.types import HydraContext, RunMode
-from omegaconf import DictConfig
+from omegaconf import DictConfig, OmegaConf
 
 from swaynet.cli import folders
 from swaynet.cli.command import Command, flag_parser, read_command
@@ -20,6 +21,7 @@ from swaynet.cli.failures import BAD_INPUT, complain, one_line
 from swaynet.cli.interrupts import STOPS, exit_status, stopping_on_signals
 from swaynet.cli.job import Job
 from swaynet.cli.ranks import is_follower, shared_folder
+from swaynet.cli.settings import as_yaml
 from swaynet.cli.sweep import Sweep, expand
 from swaynet.errors import InputError
 
@@ -60,16 +62,27 @@ def _dispatch(hydra: Hydra, command: Command) -> None:
 
 def _show(hydra: Hydra, command: Command) -> None:
     flags, name, overrides = command.flags, command.config_name, list(command.overrides)
-    compose(hydra, command, overrides)  # for its one-line errors
+    config = compose(hydra, command, overrides)
     flags.overrides = overrides
     if flags.help:
-        hydra.app_help(name, flag_parser(), flags)
+        print(_help(hydra, config))
     elif flags.hydra_help:
         hydra.hydra_help(name, flag_parser(), flags)
     elif flags.cfg:
         hydra.show_cfg(name, overrides, flags.cfg, flags.package, flags.resolve)
     else:
         hydra.show_info(flags.info, name, overrides)
+
+
+def _help(hydra: Hydra, config: DictConfig) -> str:
+    """Hydra's help page, but with this verb's groups only and with lists on one line."""
+    groups = sorted(group for group in config.hydra.runtime.choices if "hydra/" not in group)
+    options = hydra.config_loader.get_group_options
+    settings = OmegaConf.masked_copy(config, [str(key) for key in config if key != "hydra"])
+    return Template(config.hydra.help.template).safe_substitute(
+        APP_CONFIG_GROUPS="".join(f"{group}: {', '.join(options(group))}\n" for group in groups),
+        CONFIG=as_yaml(OmegaConf.to_container(settings)),
+    )
 
 
 def _report(hydra: Hydra, command: Command) -> None:
@@ -83,7 +96,7 @@ def _report(hydra: Hydra, command: Command) -> None:
 
 def _run_once(hydra: Hydra, command: Command, config: DictConfig) -> None:
     resolve(config, command.verb)  # refuses bad settings before a folder is made
-    given = config.hydra.run.dir
+    given = config.out or config.hydra.run.dir
     folder = _folder(given) or shared_folder(command.verb) or folders.new_folder(command.verb)
     config.out = str(folder)  # Lightning hands hydra.run.dir to the ranks that it starts
     config.hydra.run.dir = str(folder)
@@ -112,7 +125,8 @@ def _run_in_hydra(hydra: Hydra, job: Job, config: DictConfig) -> None:
 
 def _sweep(hydra: Hydra, command: Command) -> None:
     sweep = Sweep(hydra, command)
-    folder = _folder(sweep.config.hydra.sweep.dir) or folders.new_folder(command.verb)
+    given = sweep.config.out or sweep.config.hydra.sweep.dir
+    folder = _folder(given) or folders.new_folder(command.verb)
     with _saying_how_to_resume(command, folder):
         sweep.run(folder)
 

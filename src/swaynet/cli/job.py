@@ -17,7 +17,7 @@ from swaynet.cli.command import key_of
 from swaynet.cli.failures import one_line
 from swaynet.cli.interrupts import STOPS, raise_if_stopped
 from swaynet.cli.ranks import is_follower
-from swaynet.cli.settings import first_difference, input_digests, input_paths
+from swaynet.cli.settings import as_yaml, first_difference, input_digests, input_paths
 from swaynet.errors import InputError
 from swaynet.records.writing import atomic_write, write_json
 
@@ -57,8 +57,7 @@ class Job:
         self.folder.mkdir(parents=True, exist_ok=True)
         write_json(self.folder / folders.JOB, record)
         with atomic_write(self.folder / folders.CONFIG) as path:
-            text = yaml.safe_dump(self.settings, sort_keys=False, allow_unicode=True)
-            path.write_text(text, "utf-8")
+            path.write_text(as_yaml(self.settings), "utf-8")
         (self.folder / folders.TRACEBACK).unlink(missing_ok=True)
 
     def run(self, config: DictConfig, *, wait: bool = False) -> None:

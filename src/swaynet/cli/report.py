@@ -6,6 +6,7 @@ from pathlib import Path
 from omegaconf import DictConfig
 
 from swaynet.cli import folders
+from swaynet.cli.failures import complain
 from swaynet.errors import InputError
 from swaynet.reports.run import write_report
 from swaynet.reports.sweep import write_sweep
@@ -21,8 +22,10 @@ def run(config: DictConfig, out: Path) -> None:
     elif jobs := folders.job_folders(out):
         for job in jobs:
             _notice_if_killed(job)
-            if folders.has_results(job) and not (job / "report.html").exists():
+            try:
                 write_report(job)
+            except InputError as error:  # one damaged job does not cost the sweep its summary
+                complain(f"{job.name}: {error}")
         print(write_sweep(out), end="\n\n")
     else:
         raise InputError(f"input={out} is not a run or a sweep: it has no {folders.JOB}")

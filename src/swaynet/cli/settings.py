@@ -1,10 +1,12 @@
 """What decides a job's results: its settings and the files that it reads."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import yaml
 
 from swaynet.cli.command import INPUT_KEYS
 from swaynet.errors import InputError
@@ -20,6 +22,19 @@ NEUTRAL = frozenset(
 """Settings that change no result, and so may differ when a run is resumed."""
 
 
+class _Dumper(yaml.SafeDumper):
+    def represent_list(self, data: Iterable[Any]) -> yaml.SequenceNode:
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=True)
+
+
+_Dumper.add_representer(list, _Dumper.represent_list)
+
+
+def as_yaml(settings: Any) -> str:
+    """Settings in their own order, with each list on a line."""
+    return yaml.dump(settings, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=96)
+
+
 def first_difference(stored: dict[str, Any], given: dict[str, Any]) -> str | None:
     """A setting on which two configs disagree, in words, or None."""
     before, after = dict(_flatten(stored)), dict(_flatten(given))
@@ -33,7 +48,7 @@ def first_difference(stored: dict[str, Any], given: dict[str, Any]) -> str | Non
 def input_paths(settings: dict[str, Any]) -> dict[str, Path]:
     """The files and folders that a job reads, by setting."""
     return {
-        key: Path(value)
+        key: Path(value).expanduser()
         for key, value in _flatten(settings)
         if key.rpartition(".")[2] in INPUT_KEYS and isinstance(value, str)
     }
@@ -60,7 +75,7 @@ def _files(path: Path) -> Iterator[Path]:
         return
     for folder in (path, path / "train", path / "val", path / "test"):
         with suppress(InputError):  # the verb says so if it needs a part that is missing
-            yield from record_files(folder)
+            yield from filter(Path.is_file, record_files(folder))
 
 
 def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

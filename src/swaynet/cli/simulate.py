@@ -25,10 +25,10 @@ def run(config: DictConfig, out: Path) -> None:
         """One at a time, so that memory does not grow with the suite."""
         for motion in motions:
             (event,) = simulate_events(structure, [motion], integrator)
-            write_event(event, out / "events" / f"{event.name}.csv")
+            write_event(event, out / "events" / f"{motion.name}.csv")
             yield event
 
-    record_simulation(out, structure, motions, events())
+    record_simulation(out, structure, motions, events(), integrator)
     write_report(out)
     print(f"Events:      {out / 'events'} ({len(motions)})")
     print(f"Peaks:       {out / 'summary.csv'}")
