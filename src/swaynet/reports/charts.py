@@ -1,0 +1,197 @@
+"""Charts as plain values, and the one place that draws them with matplotlib.
+
+Margins are fixed and text is left to the browser, because automatic layout and glyph outlines
+would more than double a report's time.
+"""
+
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from io import BytesIO
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+INK, GREY, BLUE, ORANGE, RED = "#1d2530", "#9aa3ae", "#0072b2", "#e06c00", "#c0281f"
+PALETTE = (BLUE, ORANGE, "#009e73", "#cc79a7", "#56b4e9", "#7b52ab", "#b59b00", "#8c564b")
+
+_WIDTH = 11.0
+_LEFT, _RIGHT, _TOP, _BOTTOM = 0.78, 0.16, 0.3, 0.5  # margins of each panel [in]
+_LINES: dict[str, dict[str, Any]] = {
+    "line": {"linewidth": 0.9},
+    "dashed": {"linewidth": 1.1, "linestyle": "--"},
+    "reference": {"linewidth": 1.1, "linestyle": "--", "marker": "x", "markersize": 5},
+    "marked": {"linewidth": 1.3, "marker": "o", "markersize": 4},
+    "points": {"linestyle": "none", "marker": "o", "markersize": 4, "alpha": 0.7},
+}
+_SETTINGS: dict[Any, Any] = {
+    "text.parse_math": False,
+    "text.usetex": False,
+    "svg.fonttype": "none",
+    "svg.hashsalt": "swaynet",
+    "font.sans-serif": ["DejaVu Sans", "Verdana"],
+    "font.size": 8.5,
+    "axes.titlesize": 9.5,
+    "axes.titleweight": "bold",
+    "axes.titley": 1.0,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.edgecolor": GREY,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#e8ebef",
+    "legend.fontsize": 8,
+    "legend.framealpha": 0.85,
+    "legend.edgecolor": "none",
+}
+
+
+@dataclass(frozen=True)
+class Curve:
+    """Points (x, y); NaN breaks a line. `low` and `high` give a line a band, and points bars."""
+
+    x: ArrayLike
+    y: ArrayLike
+    label: str = ""
+    colour: str = BLUE
+    style: Literal["line", "dashed", "reference", "marked", "points"] = "line"
+    low: ArrayLike | None = None
+    high: ArrayLike | None = None
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One pair of axes, `height` inches tall. `x_names` label the positions 0, 1, 2, …"""
+
+    title: str
+    x_label: str
+    y_label: str
+    curves: Sequence[Curve]
+    log_x: bool = False
+    log_y: bool = False
+    x_names: Sequence[str] = ()
+    x_ticks: Sequence[float] = ()
+    whole_y: bool = False
+    x_from_zero: bool = False
+    legend: str = "upper right"
+    height: float = 2.9
+
+
+def to_figure(panels: Sequence[Panel], widths: Sequence[float] = (1,)) -> "Figure":
+    """The panels in rows of `len(widths)`, with columns of those relative widths."""
+    from matplotlib.figure import Figure
+
+    rows = [panels[first : first + len(widths)] for first in range(0, len(panels), len(widths))]
+    edges = _WIDTH * np.cumsum([0, *widths]) / sum(widths)
+    heights = [max(panel.height for panel in row) for row in rows]
+    total = sum(heights)
+    with _style():
+        figure = Figure(figsize=(_WIDTH, total))
+        for row, height, bottom in zip(rows, heights, total - np.cumsum(heights), strict=True):
+            for panel, left, right in zip(row, edges, edges[1:], strict=False):
+                width, tall = right - left - _LEFT - _RIGHT, height - _TOP - _BOTTOM
+                box = (left + _LEFT) / _WIDTH, (bottom + _BOTTOM) / total
+                axes = figure.add_axes((*box, width / _WIDTH, tall / total))
+                _draw(axes, panel, width, tall)
+    return figure
+
+
+def to_svg(panels: Sequence[Panel], widths: Sequence[float] = (1,)) -> bytes:
+    buffer = BytesIO()
+    with _style():
+        to_figure(panels, widths).savefig(buffer, format="svg", metadata={"Date": None})
+    return buffer.getvalue()
+
+
+@contextmanager
+def _style() -> Iterator[None]:
+    from matplotlib import rc_context
+
+    with rc_context(_SETTINGS), warnings.catch_warnings():
+        # The browser draws the text, and has fonts for scripts that matplotlib's font lacks.
+        warnings.filterwarnings("ignore", message="Glyph .* missing from font")
+        yield
+
+
+def _draw(axes: "Axes", panel: Panel, width: float, height: float) -> None:
+    """Fill `axes`, which is `width` by `height` inches."""
+    from matplotlib.ticker import MaxNLocator
+
+    labelled = {}
+    for curve in panel.curves:
+        (line,) = axes.plot(curve.x, curve.y, color=curve.colour, **_LINES[curve.style])
+        if curve.label:
+            labelled[curve.label] = line
+        if curve.low is None or curve.high is None:
+            continue
+        if curve.style == "line":
+            axes.fill_between(curve.x, curve.low, curve.high, color=curve.colour, alpha=0.25, lw=0)
+        else:
+            axes.vlines(curve.x, curve.low, curve.high, color=curve.colour, linewidth=1.3)
+
+    axes.xaxis.set_major_locator(MaxNLocator(min(8, int(1.6 * width)), steps=[1, 2, 5, 10]))
+    axes.yaxis.set_major_locator(
+        MaxNLocator(2 + int(2 * height), steps=[1, 2, 5, 10], integer=panel.whole_y)
+    )
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_formatter(_tick)
+    if panel.log_x:
+        _logarithmic(axes, "x", panel)
+    if panel.log_y:
+        _logarithmic(axes, "y", panel)
+    if panel.x_from_zero:
+        axes.set_xlim(left=0)
+    if panel.x_ticks:
+        axes.set_xticks(panel.x_ticks)
+    if panel.x_names:
+        step = -(-len(panel.x_names) // 12)
+        places = range(0, len(panel.x_names), step)
+        room = 13 * width / len(places)
+        axes.set_xticks(places, [_fitted(panel.x_names[place], room) for place in places])
+        axes.set_xlim(-0.5, len(panel.x_names) - 0.5)
+
+    axes.set_title(_fitted(panel.title, 12 * width), loc="left")
+    axes.set_xlabel(_fitted(panel.x_label, 15 * width))
+    axes.set_ylabel(_fitted(panel.y_label, 15 * (height + _BOTTOM)))
+    axes.xaxis.set_label_coords(0.5, -0.26 / height)
+    axes.yaxis.set_label_coords(-0.58 / width, 0.5)
+    if labelled:
+        labels = [_fitted(label, 10 * width) for label in labelled]
+        columns = len(labels) if width > 5 and sum(map(len, labels)) < 50 else 1
+        axes.legend(labelled.values(), labels, loc=panel.legend, ncols=columns)  # type: ignore[call-overload]
+
+
+def _logarithmic(axes: "Axes", name: Literal["x", "y"], panel: Panel) -> None:
+    """A log scale with plain tick labels, unless there is nothing positive to put on it."""
+    from matplotlib.ticker import LogLocator, NullLocator
+
+    values = np.concatenate([np.ravel(getattr(curve, name)) for curve in panel.curves] or [[]])
+    values = values[np.isfinite(values) & (values > 0)]
+    if not values.size:
+        return
+    decades = np.log10(values.max() / values.min())
+    if decades < 0.6:
+        getattr(axes, f"set_{name}lim")(values.min() / 2, values.max() * 2, auto=False)
+    getattr(axes, f"set_{name}scale")("log", nonpositive="mask")
+    axis = getattr(axes, f"{name}axis")
+    subs = (1.0, 2.0, 5.0) if decades < 2 else (1.0,)
+    axis.set_major_locator(LogLocator(subs=subs, numticks=7))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(_tick)
+
+
+def _tick(value: float, _position: int) -> str:
+    return f"{value:.6g}".replace("e-0", "e-").replace("e+0", "e").replace("-", "−")
+
+
+def _fitted(text: str, room: float) -> str:
+    """`text` with its middle cut to fit `room` characters, and nothing that XML forbids."""
+    text = "".join(letter if letter.isprintable() else " " for letter in text)
+    half = max(2, int(room) // 2)
+    return text if len(text) <= 2 * half + 1 else f"{text[:half]}…{text[-half:]}"

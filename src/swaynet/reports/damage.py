@@ -1,0 +1,46 @@
+"""Table cells for damage states."""
+
+from typing import Any
+
+from swaynet.dynamics.damage import DAMAGE_STATES
+from swaynet.reports.page import Figures, Flag, Tone
+
+DAMAGE_NOTE = (
+    "Damage states come from lognormal fragility curves on drift. They are a screening aid and "
+    "do not replace an inspection."
+)
+
+_TONES: tuple[Tone, ...] = ("good", "note", "warning", "bad", "bad")
+
+
+def likeliest(probabilities: dict[str, float]) -> str:
+    """The most probable damage state; of two equally probable, the worse."""
+    return max(reversed(DAMAGE_STATES), key=probabilities.__getitem__)
+
+
+def severity(
+    probabilities: dict[str, float] | None, drift_ratio: float | None
+) -> tuple[float, ...]:
+    """A sort key: the expected damage state, then the drift ratio.
+
+    What has no fragility curves sorts above all that does, so that it cannot pass for undamaged.
+    """
+    if probabilities is None:
+        return len(DAMAGE_STATES), drift_ratio or 0.0
+    expected = sum(rank * probabilities[state] for rank, state in enumerate(DAMAGE_STATES))
+    return expected, drift_ratio or 0.0
+
+
+def damage_cells(probabilities: dict[str, float] | None) -> dict[str, Any]:
+    if probabilities is None:
+        return {}
+    state = likeliest(probabilities)
+    cells = {f"P({name})": _chance(probabilities[name]) for name in DAMAGE_STATES}
+    return {"Likeliest damage": Flag(state, _TONES[DAMAGE_STATES.index(state)]), **cells}
+
+
+def _chance(probability: float) -> Figures:
+    """Whole percent, which never rounds to impossible or certain."""
+    if probability < 0.005:
+        return Figures("<1%")
+    return Figures(">99%" if probability >= 0.995 else f"{probability:.0%}")

@@ -1,0 +1,47 @@
+"""What a run's folder holds: how its job ended, and its results."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from swaynet.errors import InputError
+
+METRICS, FINDINGS, SIMULATION = "metrics.json", "findings.json", "simulation.json"
+
+
+@dataclass(frozen=True)
+class Job:
+    """`status` is finished, failed, interrupted or unfinished. `settings` are its overrides."""
+
+    folder: Path
+    verb: str
+    settings: dict[str, str]
+    status: str
+    error: str = ""
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    try:
+        return orjson.loads(path.read_bytes())
+    except orjson.JSONDecodeError as error:
+        raise InputError(f"{path} is damaged ({error}): run the job again") from None
+
+
+def read_job(folder: Path) -> Job:
+    """The job that `folder`'s job.json describes."""
+    job = read_json(folder / "job.json")
+    settings = {}
+    for override in job["overrides"]:
+        key, _, value = override.partition("=")
+        settings[key.lstrip("+~")] = "(removed)" if key.startswith("~") else value
+    ended = job["status"] in ("finished", "failed", "interrupted")
+    status = job["status"] if ended else "unfinished"
+    return Job(folder, job["verb"], settings, status, job.get("error") or "")
+
+
+def results_file(folder: Path) -> Path | None:
+    """The file that holds the run's results, if it got as far as writing one."""
+    files = (folder / name for name in (METRICS, FINDINGS, SIMULATION))
+    return next((file for file in files if file.exists()), None)

@@ -1,0 +1,69 @@
+"""Plots of a sweep's result against each swept setting."""
+
+import numpy as np
+
+from swaynet.reports.charts import BLUE, GREY, INK, PALETTE, Curve, Panel
+from swaynet.reports.page import Page
+from swaynet.reports.sweep_rows import Outcome, baseline_errors, grouped, spread
+from swaynet.reports.training import HEADLINE, baseline_name
+
+
+def add_trends(page: Page, outcomes: list[Outcome], swept: list[str]) -> None:
+    known = [key for each in outcomes for key, value in each.results.items() if value is not None]
+    measures = [HEADLINE] if HEADLINE in known else [k for k in known if k.startswith("peak")]
+    if not measures or not swept:
+        return
+    measure = max(dict.fromkeys(measures), key=measures.count)  # the one that most jobs have
+    page.section(
+        "Error against each setting" if measure == HEADLINE else "Peak against each setting"
+    )
+    panels = [trend_panel(outcomes, swept, key, measure) for key in swept[:12]]
+    caption = (
+        "Each point is a median over seeds and any settings not named; its bar is their range."
+    )
+    page.chart(panels, caption, (1, 1) if len(panels) > 1 else (1,))
+
+
+def trend_panel(outcomes: list[Outcome], swept: list[str], key: str, measure: str) -> Panel:
+    """`measure` against the setting `key`: a line for each choice of the others, if they are few.
+
+    Models are kept apart for as long as possible, since their errors differ the most.
+    """
+    values = list(dict.fromkeys(outcome.setting(key) for outcome in outcomes))
+    try:
+        places = {value: float(value) for value in values}
+        values.sort(key=places.__getitem__)
+        names = []
+    except ValueError:
+        places, names = {value: place for place, value in enumerate(values)}, values
+    x = np.array([places[value] for value in values])
+
+    def spreads(group: list[Outcome], column: str) -> np.ndarray:
+        by_value = grouped(group, [key])
+        return np.array([spread(by_value[(value,)], column) for value in values]).T
+
+    others = sorted((k for k in swept if k not in (key, "seed")), key=lambda k: k != "model")
+    while len(grouped(outcomes, others)) > 6:
+        others.pop()
+    curves = []
+    for (choice, group), colour in zip(grouped(outcomes, others).items(), PALETTE, strict=False):
+        label = ", ".join(f"{k.split('.')[-1]}={v}" for k, v in zip(others, choice, strict=True))
+        median, low, high = spreads(group, measure)
+        style = "points" if names else "marked"
+        curves.append(Curve(x, median, label, colour if others else BLUE, style, low, high))
+    for name in dict.fromkeys(name for each in outcomes for name in baseline_errors(each.results)):
+        median = spreads(outcomes, f"{name}_{HEADLINE}")[0]
+        colour = {"zero": GREY, "wiener": INK}.get(name, PALETTE[-1])
+        curves.append(Curve(x, median, baseline_name(name), colour, "reference"))
+    return Panel(
+        key,
+        key,
+        "median relative L2" if measure == HEADLINE else measure.replace("_", " "),
+        curves,
+        log_x=bool(not names and 0 < x.min() <= x.max() / 30),
+        log_y=measure == HEADLINE,
+        x_names=names,
+        x_ticks=() if names or len(x) > 8 else x.tolist(),
+        legend="best",
+        height=3.6,
+    )

@@ -1,0 +1,220 @@
+"""The report of a training run, from `metrics.json` and the example events."""
+
+from collections import defaultdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from swaynet.records.reading import read_event
+from swaynet.reports.charts import GREY, PALETTE, Curve, Panel
+from swaynet.reports.modes import add_modes
+from swaynet.reports.page import Figures, Flag, Page, Tone, counted, number, percent
+from swaynet.reports.plots import (
+    HISTORY_HEIGHT,
+    OVERLAY_WIDTHS,
+    history,
+    in_own_unit,
+    overlay_panels,
+)
+
+UNSEEN = "unseen earthquakes"
+HEADLINE = "relative_l2_median"
+
+_BASELINES = {
+    "zero": "predicting zero",
+    "wiener": "Wiener filter",
+    "linear_filter": "linear filter",
+}
+_MAX_POINTS = 600
+_MAX_CHANNELS = 4
+
+Scores = list[dict[str, Any]]
+
+
+def baseline_name(key: str) -> str:
+    return _BASELINES.get(key, key)
+
+
+def verdict(metrics: dict[str, Any]) -> tuple[Tone, str]:
+    """One sentence that sets the model's median error against its best baseline's."""
+    model, error = metrics["model"], metrics["test"][HEADLINE]
+    if error is None or not np.isfinite(error):
+        return "bad", f"{model} has no finite test error."
+    rivals = {
+        name: summary[HEADLINE]
+        for name, summary in metrics["baselines"].items()
+        if name != model and summary[HEADLINE] is not None
+    }
+    best = min(rivals, key=rivals.__getitem__, default=None)
+    if best is None:
+        return "note", f"{model} has a median relative L2 of {number(error)}."
+    name = baseline_name(best)
+    figures = f"median relative L2 {number(error)} for {model}, {number(rivals[best])} for {name}"
+    if error >= rivals.get("zero", np.inf):
+        return "bad", f"{model} is no better than predicting zero: {figures}."
+    if error > rivals[best]:
+        return "warning", f"A baseline wins. The {name} beats {model}: {figures}."
+    if error > 0.99 * rivals[best]:
+        return "warning", f"{model} only matches its best baseline: {figures}."
+    return "good", f"{model} beats its baselines: {figures}."
+
+
+def training_page(folder: Path, metrics: dict[str, Any]) -> Page:
+    scores: Scores = metrics["scores"]
+    events = len({score["event"] for score in scores})
+    page = Page(
+        f"{metrics['model']}: {metrics['task']} model",
+        f"Scored on {counted(events, 'event')} and {counted(len(metrics['channels']), 'channel')}: "
+        f"{metrics['evaluation']}.",
+    )
+    if metrics["evaluation"] != UNSEEN:
+        page.alert(
+            "warning",
+            "This is a fit to the training record, not a prediction.",
+            ["The errors below say nothing about any other earthquake."],
+        )
+    page.alert(*verdict(metrics))
+    if metrics.get("warnings"):
+        page.alert("warning", "Warnings", metrics["warnings"])
+    page.facts(
+        {
+            "Median relative L2": number(metrics["test"][HEADLINE]),
+            "Worst relative L2": number(metrics["test"]["relative_l2_worst"]),
+            "Median peak error": percent(metrics["test"]["peak_error_median"]),
+            "Epochs": metrics["epochs"],
+            "Training time": f"{number(metrics['train_seconds'])} s",
+            "Windows per epoch": metrics.get("train_windows"),
+            "Seed": str(metrics["seed"]),
+        }
+    )
+    _add_errors(page, metrics)
+    if scores:
+        _add_scatter(page, scores, metrics.get("coverage"))
+    for kind, name in metrics.get("examples", {}).items():
+        title = f"{kind.capitalize()} event: {name}" if events > 1 else f"Histories: {name}"
+        own = [score for score in scores if score["event"] == name]
+        _add_example(page, folder / "examples", kind, title, own)
+    page.section("Errors by channel")
+    channels = metrics["channels"]
+    rows = [{"Channel": name} | _errors(each, each["unit"]) for name, each in channels.items()]
+    page.table(rows, rest="metrics.json", open_rows=40)
+    add_modes(page, metrics.get("modes", []), "metrics.json")
+    return page
+
+
+def _errors(summary: dict[str, Any], unit: str) -> dict[str, Any]:
+    return {
+        "Relative L2, median": number(summary[HEADLINE]),
+        "Relative L2, mean": number(summary["relative_l2_mean"]),
+        "Relative L2, worst": number(summary["relative_l2_worst"]),
+        "Peak error, median": percent(summary["peak_error_median"]),
+        "Peak error, worst": percent(summary["peak_error_worst"]),
+        "NRMSE": percent(summary["nrmse"]),
+    } | {
+        label: Figures(f"{number(summary[key])} {suffix}")
+        for key, label, suffix in [
+            ("mae", "Mean absolute error", unit),
+            ("rmse", "RMSE", unit),
+            ("mse", "MSE", f"({unit})²"),
+        ]
+        if key in summary
+    }
+
+
+def _add_errors(page: Page, metrics: dict[str, Any]) -> None:
+    page.section("Errors beside the baselines")
+    unit = next((each["unit"] for each in metrics["channels"].values()), "")
+    rows = [{"Estimator": Flag(metrics["model"], "note")} | _errors(metrics["test"], unit)]
+    for name, summary in metrics["baselines"].items():
+        rows.append({"Estimator": baseline_name(name)} | _errors(summary, unit))
+    page.table(rows, rest="metrics.json")
+    page.aside(
+        "Relative L2 is ‖estimate − truth‖ / ‖truth‖ for each event and channel, so predicting "
+        "zero scores 1. NRMSE divides by the record's range and flatters: compare it with zero's."
+    )
+    losses = {name: loss for name, loss in metrics.get("losses", {}).items() if loss is not None}
+    if losses:
+        terms = ", ".join(f"{name} {number(loss)}" for name, loss in losses.items())
+        page.aside(
+            f"Training losses: {terms}. A loss is not an accuracy: it can be small while the "
+            "answer is wrong. Judge the model by the errors above."
+        )
+
+
+def _add_scatter(page: Page, scores: Scores, coverage: float | None) -> None:
+    page.section("Peaks and intensity")
+    if coverage is not None:
+        held = f"The 90% intervals hold {percent(coverage)} of the test peaks."
+        if coverage < 0.85:
+            page.alert("warning", f"{held} They are too narrow for these events.")
+        else:
+            page.alert("note", held)
+    by_unit = _by_unit(scores)
+    peaks, errors = [], []
+    for place, (unit, group) in enumerate(list(by_unit.items())[:5]):
+        colour = PALETTE[place]
+        true, peak, intensity, error = _points(group)
+        ends = [true.min(), true.max()]
+        curves = [Curve(ends, ends, "", GREY, "dashed"), Curve(true, peak, "", colour, "points")]
+        labels = f"true peak [{unit}]", f"estimated peak [{unit}]"
+        peaks.append(Panel(f"Peaks in {unit}", *labels, curves, True, True))
+        errors.append(Curve(intensity, error, unit * (len(by_unit) > 1), colour, "points"))
+    labels = "input RMS / training RMS", "relative L2"
+    panels = [*peaks, Panel("Error against intensity", *labels, errors, True, True, legend="best")]
+    caption = "One point per event and channel. A peak below the dashed line is underestimated."
+    if any(len(group) > _MAX_POINTS for group in by_unit.values()):
+        caption += f" {_MAX_POINTS} points per unit are drawn, the worst ones among them."
+    page.chart(panels, caption, [1] * (len(panels) if len(panels) <= 4 else 3))
+
+
+def _by_unit(scores: Scores) -> dict[str, Scores]:
+    groups = defaultdict(list)
+    for score in scores:
+        groups[score["unit"]].append(score)
+    return groups
+
+
+def _points(scores: Scores) -> np.ndarray:
+    """Rows of true peak, peak, intensity and error; of too many, the worst and an even sample."""
+    keys = ("true_peak", "peak", "intensity", "relative_l2", "peak_error")
+    table = np.array([[score[key] for key in keys] for score in scores], dtype=float)
+    if len(table) > _MAX_POINTS:
+        worst = np.argsort(table[:, 3:], axis=0)[-_MAX_POINTS // 6 :].ravel()
+        sample = np.linspace(0, len(table) - 1, _MAX_POINTS - len(worst)).astype(int)
+        table = table[np.union1d(worst, sample)]
+    return table[:, :4].T
+
+
+def _telling_channels(scores: Scores) -> Scores:
+    """The channel with the worst error, the largest of each unit, then the next worst."""
+    ranked = sorted(scores, key=lambda score: -(score["relative_l2"] or 0))
+    largest = [max(group, key=lambda s: s["true_peak"]) for group in _by_unit(scores).values()]
+    chosen = {score["channel"]: score for score in [*ranked[:1], *largest, *ranked]}
+    return list(chosen.values())[:_MAX_CHANNELS]
+
+
+def _add_example(page: Page, folder: Path, kind: str, title: str, scores: Scores) -> None:
+    page.section(title)
+    files = [folder / f"{kind}.{part}.csv" for part in ("truth", "estimate")]
+    if not all(file.exists() for file in files):
+        page.aside("Its histories are no longer in the run's examples folder.")
+        return
+    truth, estimate = map(read_event, files)
+    inputs = []
+    for name in [name for name in truth.names if estimate.find(name) is None][:2]:
+        values, unit = in_own_unit(truth, name)
+        curve = history(truth.time, values, "", GREY)
+        inputs.append(Panel(f"Input: {name}", "time [s]", unit, [curve], height=HISTORY_HEIGHT))
+    if inputs:
+        page.chart(inputs, "", [1] * len(inputs))
+    shown = _telling_channels([s for s in scores if estimate.find(s["channel"]) is not None])
+    panels = []
+    for score in shown:
+        heading = f"{score['channel']}: relative L2 {number(score['relative_l2'])}"
+        panels += overlay_panels(truth, estimate, score["channel"], heading)
+    caption = "Truth in black, estimate in orange, residual in red on its own scale."
+    if len(shown) < len(scores):
+        caption += f" {len(shown)} of {len(scores)} channels: the worst first, then the largest."
+    if panels:
+        page.chart(panels, caption, OVERLAY_WIDTHS)
