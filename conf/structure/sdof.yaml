@@ -1,0 +1,17 @@
+# The oscillator of the LSTM-PINN paper: T = 4.443 s, 1.41% damping.
+_target_: swaynet.dynamics.structures.make_structure
+name: sdof
+masses: 1000  # kg
+stiffnesses: 2000  # N/m
+default_damping:  # unless another kind is set
+  dashpots: 40  # N·s/m
+damping_ratio: null  # 0.02 for 2% in every mode
+dashpots: null  # N·s/m
+rayleigh: null  # {ratio: 0.02, modes: [1, 3]}
+heights: null  # m
+yielding: null  # bouc_wen or bilinear
+yield_displacement: null  # m; 0.012 when yielding
+hardening: null  # stiffness after yield over the elastic one; 0.1 when yielding
+hazus_type: null  # such as C1M, for damage states; needs heights
+code: high  # or moderate
+thresholds: null  # four drift ratios, in place of hazus_type

@@ -1,0 +1,1 @@
+"""Groups of benchmark rows. Each module but `timing` has a `rows()` that yields `timing.Row`s."""

@@ -1,0 +1,231 @@
+"""The shear building: a lumped mass per floor, and a spring per story."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from swaynet.dynamics.damage import DamageModel
+from swaynet.dynamics.modes import Modes, undamped_modes
+from swaynet.dynamics.rayleigh import rayleigh_coefficients
+from swaynet.dynamics.settings import (
+    choice,
+    fraction,
+    is_list,
+    non_negative,
+    positive,
+    read_only,
+    whole_number,
+)
+from swaynet.errors import InputError
+from swaynet.records.event import Array
+
+MAX_STORIES = 300
+DAMPING_KINDS = ("damping_ratio", "dashpots", "rayleigh")
+YIELD_DISPLACEMENT = 0.012
+HARDENING = 0.1
+
+_STORY_CHECKS: dict[str, Callable[[Any, str], float]] = {
+    "masses": positive,
+    "stiffnesses": positive,
+    "damping_ratio": fraction,
+    "dashpots": non_negative,
+    "heights": positive,
+    "yield_displacement": positive,
+    "hardening": partial(fraction, whole_allowed=True),
+}
+_TALLEST_STORY = 200.0
+_LARGEST_YIELD_DISPLACEMENT = 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class ShearBuilding:
+    """M ü + C u̇ + f(u) = −M 1 g, with u relative to the ground and g the ground's acceleration.
+
+    Lists run from the bottom story up, and one number stands for every story. Once made, the
+    building holds each as an array of shape (stories,).
+
+    Attributes:
+        masses: Floor masses [kg].
+        stiffnesses: Story stiffnesses [N/m].
+        damping_ratio: The fraction of critical damping in each mode, lowest first.
+        dashpots: Story dashpots [N·s/m].
+        rayleigh: See `rayleigh_coefficients`. Exactly one of the three kinds of damping is given.
+        heights: Story heights [m], for drift ratios.
+        yielding: "bouc_wen" or "bilinear". A story with drift d then carries
+            α k d + (1 − α) k d_y z. Bouc-Wen has ż = (ḋ − ½|ḋ||z|z − ½ḋz²) / d_y; bilinear has
+            ż = ḋ / d_y with |z| ≤ 1. C stays that of the elastic building. "none" is elastic
+            even if the next two are given.
+        yield_displacement: d_y [m], 12 mm by default.
+        hardening: α, the stiffness after yield over the elastic one, 0.1 by default.
+        hazus_type, code, thresholds: See `DamageModel`.
+        stories: The count, which is needed only if no setting is a list.
+    """
+
+    masses: Any
+    stiffnesses: Any
+    _: KW_ONLY
+    damping_ratio: Any = None
+    dashpots: Any = None
+    rayleigh: Any = None
+    heights: Any = None
+    yielding: str | None = None
+    yield_displacement: Any = None
+    hardening: Any = None
+    hazus_type: str | None = None
+    code: str = "high"
+    thresholds: Any = None
+    stories: int = 0
+    name: str = "building"
+
+    def __post_init__(self) -> None:
+        self._set("name", str(self.name))
+        self._check_yielding()
+        self._set("stories", self._count_stories())
+        for key in _STORY_CHECKS:
+            if getattr(self, key) is not None or key in ("masses", "stiffnesses"):
+                self._set(key, self._per_story(key))
+        self._check_lengths_are_metres()
+        self._check_damping()
+        if (damage := self.damage_model()) is not None:
+            if self.heights is None:
+                raise InputError("damage states come from drift ratios, so give heights too")
+            self._set("thresholds", damage.thresholds)
+
+    @property
+    def is_linear(self) -> bool:
+        return self.yielding is None
+
+    @cached_property
+    def mass_matrix(self) -> Array:
+        """M [kg], shape (stories, stories)."""
+        return read_only(np.diag(self.masses))
+
+    @cached_property
+    def stiffness_matrix(self) -> Array:
+        """The elastic K [N/m], shape (stories, stories)."""
+        return _between_floors(self.stiffnesses)
+
+    @cached_property
+    def damping_matrix(self) -> Array:
+        """C [N·s/m], shape (stories, stories)."""
+        if self.dashpots is not None:
+            return _between_floors(self.dashpots)
+        frequencies, shapes = self._undamped_modes
+        if self.rayleigh is not None:
+            of_mass, of_stiffness = rayleigh_coefficients(self.rayleigh, frequencies)
+            return read_only(of_mass * self.mass_matrix + of_stiffness * self.stiffness_matrix)
+        inertia = self.masses[:, None] * shapes
+        return read_only(inertia * (2 * self.damping_ratio * frequencies) @ inertia.T)
+
+    @property
+    def damping_bandwidth(self) -> int:
+        """How many floors away a floor's velocity is felt through C."""
+        return 1 if self.damping_ratio is None else self.stories - 1
+
+    @cached_property
+    def modes(self) -> Modes:
+        """The modes of the elastic building."""
+        frequencies, shapes = self._undamped_modes
+        damping = shapes.T @ self.damping_matrix @ shapes
+        return Modes(frequencies, shapes, self.masses @ shapes, damping)
+
+    @property
+    def natural_periods(self) -> Array:
+        """Undamped elastic periods [s], longest first, shape (stories,)."""
+        return self.modes.periods
+
+    def story_shear(self, velocity: Array, absolute_acceleration: Array) -> Array:
+        """The force in each story's spring [N], from the equilibrium of the floors above it.
+
+        All three arrays are (steps, stories). The force has the sign of an elastic drift.
+        """
+        floor_forces = -absolute_acceleration * self.masses - velocity @ self.damping_matrix
+        return np.cumsum(floor_forces[:, ::-1], axis=1)[:, ::-1]
+
+    def damage_model(self) -> DamageModel | None:
+        """The building's fragility curves, if it has a Hazus type or thresholds."""
+        if self.hazus_type is None and self.thresholds is None:
+            return None
+        return DamageModel(self.hazus_type, self.code, self.thresholds)
+
+    def describe(self) -> str:
+        """Periods, modal damping and mode shapes, as text for a terminal."""
+        stories = "1 story" if self.stories == 1 else f"{self.stories} stories"
+        behaviour = "linear" if self.is_linear else f"{self.yielding} yielding"
+        heading = f"{self.name}: {stories}, {self.masses.sum():,.0f} kg, {behaviour}"
+        return f"{heading}\n{self.modes.describe()}"
+
+    @cached_property
+    def _undamped_modes(self) -> tuple[Array, Array]:
+        return undamped_modes(self.masses, self.stiffnesses)
+
+    def _set(self, key: str, value: Any) -> None:
+        object.__setattr__(self, key, value)
+
+    def _check_yielding(self) -> None:
+        defaults = {"yield_displacement": YIELD_DISPLACEMENT, "hardening": HARDENING}
+        given = [key for key in defaults if getattr(self, key) is not None]
+        if self.yielding is None and given:
+            raise InputError(f"{given[0]} needs yielding set to bouc_wen or bilinear (or none)")
+        law = choice(self.yielding or "none", "yielding", ("bouc_wen", "bilinear", "none"))
+        self._set("yielding", None if law == "none" else law)
+        for key, default in defaults.items():
+            if self.is_linear or key not in given:
+                self._set(key, None if self.is_linear else default)
+
+    def _count_stories(self) -> int:
+        lists = {key: getattr(self, key) for key in _STORY_CHECKS}
+        counts = {key: len(values) for key, values in lists.items() if is_list(values)}
+        said = {key: f"{key} has {count} values" for key, count in counts.items()}
+        if self.stories:
+            counts["stories"] = whole_number(self.stories, "stories", 1, MAX_STORIES)
+            said["stories"] = f"stories is {counts['stories']}"
+        first, count = next(iter(counts.items()), ("", 1))
+        if not 1 <= count <= MAX_STORIES:
+            raise InputError(f"{said[first]}, but a building has 1 to {MAX_STORIES} stories")
+        for key, other in counts.items():
+            if other != count:
+                raise InputError(
+                    f"{said[first]} but {said[key]}; give one per story, or one number for all"
+                )
+        return count
+
+    def _per_story(self, key: str) -> Array:
+        values, check = getattr(self, key), _STORY_CHECKS[key]
+        if not is_list(values):
+            return read_only([check(values, key)] * self.stories)
+        item = "mode" if key == "damping_ratio" else "story"
+        return read_only([check(v, f"{key} ({item} {i})") for i, v in enumerate(values, 1)])
+
+    def _check_lengths_are_metres(self) -> None:
+        limits = {"heights": _TALLEST_STORY, "yield_displacement": _LARGEST_YIELD_DISPLACEMENT}
+        for key, limit in limits.items():
+            values = getattr(self, key)
+            if values is not None and values.max() >= limit:
+                raise InputError(
+                    f"{key} is in metres and must be below {limit:g}, not {values.max():g}"
+                )
+
+    def _check_damping(self) -> None:
+        given = [kind for kind in DAMPING_KINDS if getattr(self, kind) is not None]
+        if not given:
+            raise InputError(
+                "the building needs damping_ratio (0.02 for 2%, 0 for none), dashpots or rayleigh"
+            )
+        if len(given) > 1:
+            raise InputError(f"{' and '.join(given)} are both given; keep one kind of damping")
+        frequencies, _ = self._undamped_modes
+        if self.rayleigh is not None:
+            rayleigh_coefficients(self.rayleigh, frequencies)
+        if isinstance(self.rayleigh, Mapping):
+            self._set("rayleigh", dict(self.rayleigh))
+
+
+def _between_floors(story_values: Array) -> Array:
+    """The tridiagonal matrix of springs or dashpots that each join a floor to the one below."""
+    above = story_values[1:]
+    diagonal = story_values + np.append(above, 0.0)
+    return read_only(np.diag(diagonal) - np.diag(above, 1) - np.diag(above, -1))

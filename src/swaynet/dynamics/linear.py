@@ -1,0 +1,141 @@
+"""Step a linear system through a record, in modal coordinates.
+
+On a linear building any of the integrators, with any number of sub-steps, amounts to one
+recurrence per sample, x⁺ = A x + B0 g + B1 g⁺. So they all share this kernel.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numba import njit
+
+from swaynet.dynamics.integrator import Columns, Integrator, step_matrices
+from swaynet.dynamics.lanes import TINY, WIDTH, load, padded, spread, store, zeros
+from swaynet.dynamics.modes import Modes
+from swaynet.records.event import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Recurrence:
+    """A discrete system with the state x = [ω q; q̇; g], its modes padded to whole lanes.
+
+    Attributes:
+        transition: Takes [x; g⁺] to the next modal state. For uncoupled modes it is (8, modes):
+            the factors of a mode's own ω q, q̇, g and g⁺ in its next ω q, then in its next q̇.
+            Otherwise it is dense, (2 modes + 2, 2 modes).
+        readout: Takes x to the outputs, shape (2 modes + 1, outputs padded to whole lanes).
+    """
+
+    transition: Array
+    uncoupled: bool
+    readout: Array
+    outputs: int
+
+    def run(self, ground: Array) -> Array:
+        """The outputs from rest, shape (steps, outputs), for `ground` of shape (steps,)."""
+        steps = padded(len(ground))
+        extended = np.zeros(steps + 1)
+        extended[: len(ground)] = ground
+        states = np.zeros((WIDTH + 1, len(self.readout) - 1 + WIDTH))
+        table = np.empty((steps + WIDTH, self.outputs))
+        _run(self.transition, self.uncoupled, self.readout, extended, states, table)
+        return table[: len(ground)]
+
+
+def building_recurrence(
+    modes: Modes, columns: Columns, dt: float, integrator: Integrator, substeps: int
+) -> Recurrence:
+    """The recurrence whose outputs are these columns of the integrators' table."""
+    omega, shapes = modes.circular_frequencies, modes.shapes
+    count = len(omega)
+    readout = np.zeros((2 * count + 1, 1 + 4 * count))
+    u, v, a, absolute = (slice(1 + i * count, 1 + (i + 1) * count) for i in range(4))
+    readout[:count, u] = (shapes / omega).T
+    readout[count:-1, v] = shapes.T
+    readout[:count, a] = readout[:count, absolute] = -(shapes * omega).T
+    readout[count:-1, a] = readout[count:-1, absolute] = -modes.damping @ shapes.T
+    readout[-1, 0], readout[-1, a] = 1.0, -1.0
+    propagator = partial(integrator.propagator, substeps=substeps)
+    if modes.are_uncoupled:
+        readout[:-1] *= np.tile(modes.participation, 2)[:, None]
+        damping = modes.damping.diagonal()
+        return oscillator_recurrence(omega, damping, readout[:, columns], dt, propagator)
+    loads = np.concatenate([np.zeros(count), -modes.participation])
+    dense = np.column_stack(step_matrices(modes.system_matrix, loads, dt, propagator))
+    transition = _pad_modes(_pad_modes(dense, count).T, count)
+    return _recurrence(transition, False, readout[:, columns])
+
+
+def oscillator_recurrence(
+    omega: Array, damping: Array, readout: Array, dt: float, propagator: Callable[[Array], Array]
+) -> Recurrence:
+    """For oscillators q̈ + damping q̇ + ω² q = −g; `readout` is (2 oscillators + 1, outputs)."""
+    count = len(omega)
+    systems = np.zeros((count, 2, 2))
+    systems[:, 0, 1], systems[:, 1, 0], systems[:, 1, 1] = omega, -omega, -damping
+    matrices = step_matrices(systems, np.array([0.0, -1.0]), dt, propagator)
+    transition = np.zeros((8, padded(count)))
+    transition[:, :count] = np.dstack(matrices).reshape(count, 8).T
+    return _recurrence(transition, True, readout)
+
+
+def _recurrence(transition: Array, uncoupled: bool, readout: Array) -> Recurrence:
+    rows, outputs = readout.shape
+    widened = np.zeros((rows, padded(outputs)))
+    widened[:, :outputs] = readout
+    return Recurrence(transition, uncoupled, _pad_modes(widened, rows // 2), outputs)
+
+
+def _pad_modes(matrix: Array, count: int) -> Array:
+    """Follow each of the first two blocks of `count` rows with zeros, up to whole lanes."""
+    size = padded(count)
+    result = np.zeros((len(matrix) + 2 * (size - count), matrix.shape[1]))
+    result[:count] = matrix[:count]
+    result[size : size + count] = matrix[count : 2 * count]
+    result[2 * size :] = matrix[2 * count :]
+    return result
+
+
+@njit(cache=True, nogil=True)
+def _run(
+    transition: Array, uncoupled: bool, readout: Array, ground: Array, states: Array, table: Array
+) -> None:
+    """Take four samples at a time into `states`, then read them out together."""
+    size = len(readout) - 1
+    modes = size // 2
+    for first in range(0, len(ground) - 1, WIDTH):
+        for now in range(WIDTH):
+            g, g_next = spread(ground, first + now), spread(ground, first + now + 1)
+            states[now, size] = ground[first + now]
+            if uncoupled:
+                for mode in range(0, modes, WIDTH):
+                    p, q = load(states, (now, mode)), load(states, (now, modes + mode))
+                    for half in range(2):
+                        x = load(transition, (4 * half + 2, mode)) * g
+                        x += load(transition, (4 * half + 3, mode)) * g_next + TINY
+                        x += load(transition, (4 * half, mode)) * p
+                        x += load(transition, (4 * half + 1, mode)) * q
+                        store(states, (now + 1, half * modes + mode), x - TINY)
+            else:
+                for column in range(0, size, WIDTH):
+                    x = load(transition, (size + 1, column)) * g_next + TINY
+                    for row in range(size + 1):
+                        x += load(transition, (row, column)) * spread(states, (now, row))
+                    store(states, (now + 1, column), x - TINY)
+        # Right to left: a row's last lanes spill into the next row, which is then written over.
+        for column in range(readout.shape[1] - WIDTH, -1, -WIDTH):
+            y0 = y1 = y2 = y3 = zeros()
+            for row in range(size + 1):
+                weights = load(readout, (row, column))
+                y0 += weights * spread(states, (0, row))
+                y1 += weights * spread(states, (1, row))
+                y2 += weights * spread(states, (2, row))
+                y3 += weights * spread(states, (3, row))
+            store(table, (first, column), y0)
+            store(table, (first + 1, column), y1)
+            store(table, (first + 2, column), y2)
+            store(table, (first + 3, column), y3)
+        for column in range(0, size, WIDTH):
+            store(states, (0, column), load(states, (WIDTH, column)))

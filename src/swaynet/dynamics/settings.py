@@ -1,0 +1,95 @@
+"""Check a structure's settings as people type them: `1e6` as text, `2%`, one value for all."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
+from typing import Any
+
+import numpy as np
+
+from swaynet.errors import InputError
+from swaynet.records.event import Array
+
+
+def is_list(value: Any) -> bool:
+    """Whether `value` holds several values in order."""
+    if isinstance(value, np.ndarray):
+        return value.ndim > 0
+    return isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping)
+
+
+def number(value: Any, key: str) -> float:
+    """A finite number."""
+    try:
+        result = math.nan if isinstance(value, bool) or is_list(value) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not math.isfinite(result):
+        raise InputError(f"{key} must be a finite number with no unit, not {_shown(value)}")
+    return result
+
+
+def positive(value: Any, key: str) -> float:
+    """A number above zero."""
+    result = number(value, key)
+    if result <= 0:
+        raise InputError(f"{key} must be positive, not {result:g}")
+    return result
+
+
+def non_negative(value: Any, key: str) -> float:
+    """A number from zero up."""
+    result = number(value, key)
+    if result < 0:
+        raise InputError(f"{key} must be zero or more, not {result:g}")
+    return result
+
+
+def fraction(value: Any, key: str, *, whole_allowed: bool = False) -> float:
+    """A ratio from 0 to below 1 (or up to 1), written as 0.02 or "2%"."""
+    if isinstance(value, str) and value.endswith("%"):
+        value = number(value[:-1], key) / 100
+    result = non_negative(value, key)
+    if result > 1 or (result == 1 and not whole_allowed):
+        raise InputError(
+            f"{key} is a fraction, and {result:g} would be {result:.0%}; "
+            f"for {result:g}% write {result / 100:g}"
+        )
+    return result
+
+
+def whole_number(value: Any, key: str, low: int, high: int) -> int:
+    """An integer from `low` to `high`."""
+    result = number(value, key)
+    if not (result.is_integer() and low <= result <= high):
+        raise InputError(f"{key} must be a whole number from {low} to {high}, not {result:g}")
+    return int(result)
+
+
+def choice(value: Any, key: str, options: Collection[str]) -> str:
+    """One of `options`, whatever the letter case and whether joined by "-" or "_"."""
+    spelt = str(value).strip().casefold().replace("-", "_").replace(" ", "_")
+    for option in options:
+        if spelt == option.casefold():
+            return option
+    raise InputError(f"{key} must be one of {', '.join(options)}, not {_shown(value)}")
+
+
+def known_keys(settings: Mapping[str, Any], owner: str, keys: Collection[str]) -> None:
+    """Refuse a key that `owner` does not have."""
+    for key in settings:
+        if key not in keys:
+            close = get_close_matches(str(key), keys, n=1)
+            hint = f"did you mean '{close[0]}'?" if close else f"it has {', '.join(keys)}"
+            raise InputError(f"{owner} has no setting '{key}'; {hint}")
+
+
+def read_only(values: Any) -> Array:
+    """A float64 copy that cannot change, so that whatever is derived from it stays true."""
+    array = np.array(values, dtype=np.float64)
+    array.flags.writeable = False
+    return array
+
+
+def _shown(value: Any) -> str:
+    return f"'{' '.join(str(value).split())[:60]}'"
