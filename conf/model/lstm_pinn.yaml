@@ -1,0 +1,21 @@
+# The LSTM-PINN paper's hybrid: LSTMs over time and ground motion, then tanh layers.
+name: lstm_pinn
+task: response
+network:
+  _target_: swaynet.networks.sequence_lstm.SequenceLSTM
+  hidden_size: 128
+  lstm_layers: 3
+  width: 128
+  layers: 3
+  sequence_length: 200  # steps
+  carry_state: null     # between sequences; null: unless time is Fourier-encoded
+  time_encoding: auto   # fourier for one record, none for several; or raw
+  time_features: 32
+  band: 1.0             # the highest harmonic, over the Nyquist frequency
+epochs: 10000
+batch_size: 1
+learning_rate: 1e-3
+final_learning_rate: 1e-5
+gradient_clip: 1.0
+validate_every: 100
+loss: {data: 1.0, physics: 1.0, initial: 1.0}

@@ -1,0 +1,16 @@
+# The LSTM-PINN paper's PINN-1: time in, displacements and their exact derivatives out.
+name: pinn1
+task: response
+network:
+  _target_: swaynet.networks.pinn.PINN
+  width: 128
+  layers: 3
+  time_encoding: fourier  # or raw
+  time_features: 32
+  band: 2.0               # the highest harmonic, over the Nyquist frequency
+epochs: 10000
+learning_rate: 1e-3
+final_learning_rate: 1e-5
+validate_every: 100
+patience: 50
+loss: {data: 1.0, physics: 1.0, initial: 1.0}
