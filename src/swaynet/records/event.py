@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal
 
@@ -29,6 +29,7 @@ class Channel:
     `unit` is the unit that the user reads and writes; an event's values are always SI.
     `story` counts from 1 at the bottom, with 0 for the ground. `frame` says whether the motion is
     relative to the ground. Channels of one `building` are lost together in a simulated region.
+    `label` is what a file says of the sensor, such as its direction and place.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Channel:
     story: int | None = None
     frame: Literal["relative", "absolute"] | None = None
     building: str | None = None
+    label: str = field(default="", compare=False)
 
     def __post_init__(self) -> None:
         parse_unit(self.unit)

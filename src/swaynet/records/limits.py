@@ -11,8 +11,12 @@ MAX_CHANNELS = 10_000
 MAX_VALUES = 100_000_000
 """Samples times channels in one event: 800 MB in memory."""
 
-MAX_BYTES = 1_000_000_000
-"""The size of a file, and of a zip once unpacked."""
+MAX_FILE_BYTES = 1_000_000_000
+
+MAX_UNPACKED_BYTES = 500_000_000
+"""Everything in a zip, the zips inside it included."""
+
+MAX_ZIP_DEPTH = 4
 
 
 def check_size(samples: float, channels: int = 1) -> None:

@@ -1,31 +1,50 @@
-"""One reader for every format."""
+"""One reader for every format. Units and time steps are read or given, never guessed."""
 
+import logging
+import math
 import re
-from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from swaynet.errors import InputError
-from swaynet.records.event import Channel, Event
+from swaynet.records.event import Channel, Event, checked_time_step
+from swaynet.records.folders import existing_path, record_files, record_names
+from swaynet.records.formats import archive, table
+from swaynet.records.formats.recognition import reader_for
+from swaynet.records.formats.source import Source
+from swaynet.records.formats.traces import Trace, aligned, distinct
+from swaynet.records.limits import MAX_FILE_BYTES
 from swaynet.records.motion import GroundMotion
-from swaynet.records.units import GRAVITY
+from swaynet.records.units import GRAVITY, parse_unit
+
+__all__ = ["motion_of", "read_event", "read_events", "read_motion", "record_files", "record_names"]
+
+_NOT_ACCELERATION = re.compile(r"(?:ground[ _])?(vel(?:ocity)?|disp(?:l|lacement)?)(?![a-z])", re.I)
+_STRONGEST = 5 * GRAVITY  # the largest ever recorded is about 4 g
+
+logger = logging.getLogger(__name__)
 
 
-def read_event(path: str | Path, units: str | None = None, dt: float | None = None) -> Event:
-    """The event in a file, named for the file's stem."""
-    path = Path(path)
-    if not path.is_file():
-        raise InputError(f"{path}: no such file")
-    lines = path.read_text(encoding="utf-8-sig").splitlines()
-    if step := re.search(r"DT=\s*([\d.]+)", "".join(lines[3:4])):
-        values = np.array(" ".join(lines[4:]).split(), dtype=float)[:, None] * GRAVITY
-        return Event(path.stem, float(step[1]), (Channel("ground", "g"),), values)
-    channels = tuple(Channel(*cell[:-1].split(" [")) for cell in lines[0].split(",")[1:])
-    table = np.array([[float(cell or "nan") for cell in line.split(",")] for line in lines[1:]])
-    values = table[:, 1:] * [channel.to_si for channel in channels]
-    return Event(path.stem, round(table[1, 0] - table[0, 0], 9), channels, values, table[0, 0])
+def read_event(
+    path: str | Path,
+    units: str | None = None,
+    dt: float | None = None,
+    *,
+    wanted: Collection[str] = (),
+) -> Event:
+    """The event in a file, named for the file's stem, with its channels' own names and units.
+
+    `units` and `dt` [s] stand in where the file states none, and are refused where it states
+    others. If a table has any of the `wanted` channels, its other columns are not read.
+    """
+    path = existing_path(path)
+    with _naming(path):
+        found = _read(path, units, dt, wanted)
+        return _agreeing(found if isinstance(found, Event) else aligned(path.stem, found), dt)
 
 
 def read_events(
@@ -45,25 +64,121 @@ def read_motion(
     dt: float | None = None,
     channel: str | int | None = None,
 ) -> GroundMotion:
-    """The ground motion in a file."""
-    return motion_of(read_event(path, units, dt), channel)
+    """The ground acceleration in a file, on that channel's own time grid.
+
+    `channel` is a name, or a number from 1. For `units` and `dt`, see `read_event`.
+    """
+    path = existing_path(path)
+    with _naming(path):
+        by_name = isinstance(channel, str) and not channel.isdecimal()
+        found = _read(path, units, dt, [str(channel)] if by_name else [])
+        if not isinstance(found, Event):
+            column = _chosen([trace.channel for trace in found], channel)
+            found, channel = aligned(path.stem, [found[column]]), None
+        return _motion(_agreeing(found, dt), channel)
 
 
 def motion_of(event: Event, channel: str | int | None = None) -> GroundMotion:
-    """One channel of `event` as a ground motion."""
-    column = event.index(channel) if isinstance(channel, str) else (channel or 1) - 1
-    return GroundMotion(event.values[:, column], event.dt, event.name, event.earthquake)
+    """One channel of `event` as a ground motion: the only one, `ground`, or the one asked for."""
+    with _naming(event.name):
+        return _motion(event, channel)
 
 
-def record_files(source: str | Path) -> list[Path]:
-    """The records in a folder, sorted, or the one file."""
-    source = Path(source)
-    if not source.exists():
-        raise InputError(f"{source}: no such file or folder")
-    return sorted(source.iterdir()) if source.is_dir() else [source]
+@contextmanager
+def _naming(owner: object) -> Iterator[None]:
+    """Puts the file's name before every refusal, and keeps it to one printable line."""
+    try:
+        yield
+    except InputError as error:
+        message = "".join(c if c.isprintable() else " " for c in f"{owner}: {error}")
+        raise InputError(message) from None
+    except OSError as error:
+        raise InputError(f"{owner}: {error.strerror}") from None
 
 
-def record_names(files: list[Path]) -> list[str]:
-    """Each file's stem, or its whole name where two files share a stem."""
-    stems = Counter(file.stem.casefold() for file in files)
-    return [file.stem if stems[file.stem.casefold()] == 1 else file.name for file in files]
+def _read(
+    path: Path, units: str | None, dt: float | None, wanted: Collection[str]
+) -> Event | list[Trace]:
+    if not path.is_file():
+        raise InputError("this is not a file; for a folder of records, use earthquake=folder")
+    if (size := path.stat().st_size) > MAX_FILE_BYTES:
+        raise InputError(f"{size:,} bytes are more than the limit of {MAX_FILE_BYTES:,}")
+    if size == 0:
+        raise InputError("the file is empty")
+    source = Source(
+        path.name,
+        path.read_bytes(),
+        units=None if units is None else parse_unit(str(units)).symbol,
+        dt=None if dt is None else checked_time_step(dt, "dt"),
+        xml_beside=lambda: (xml.read_bytes() for xml in path.parent.glob("*.[xX][mM][lL]")),
+    )
+    reader = archive.read if archive.recognises(source.data) else reader_for(path.name, source.data)
+    if reader is None:
+        return table.read(source, path.stem, wanted)
+    if traces := distinct(reader(source)):
+        return traces
+    raise InputError("it holds no time series")
+
+
+def _agreeing(event: Event, dt: float | None) -> Event:
+    if dt is not None and not math.isclose(dt, event.dt, rel_tol=1e-3):
+        raise InputError(
+            f"its time step is {event.dt:.6g} s, but dt={dt:g} was given; leave dt out"
+        )
+    return event
+
+
+def _motion(event: Event, choice: str | int | None) -> GroundMotion:
+    column = _chosen(event.channels, choice)
+    channel, values = event.channels[column], event.values[:, column]
+    if channel.quantity != "acceleration":
+        raise InputError(
+            f"'{channel.name}' is {channel.quantity}, in {channel.unit}, "
+            "but a ground motion must be acceleration"
+        )
+    if _NOT_ACCELERATION.match(channel.name):
+        raise InputError(
+            f"'{channel.name}' is named as a velocity or displacement, but a ground motion must be "
+            "acceleration; rename the column if it is"
+        )
+    if len(lost := np.flatnonzero(np.isnan(values))):
+        raise InputError(
+            f"'{channel.name}' has a gap at {event.time[lost[0]]:.10g} s (sample {lost[0] + 1}), "
+            "but a ground motion must be whole; fill or trim it"
+        )
+    motion = GroundMotion(values, event.dt, event.name, event.earthquake)
+    if motion.pga > _STRONGEST:
+        logger.warning(
+            "%s peaks at %.3g g: is it really in %s?",
+            event.name,
+            motion.pga / GRAVITY,
+            channel.unit,
+        )
+    return motion
+
+
+def _chosen(channels: Sequence[Channel], choice: str | int | None) -> int:
+    """The place of the channel with this name, direction, or number from 1."""
+    if choice is None and len(channels) == 1:
+        return 0
+    asked = "ground" if choice is None else str(choice).strip()
+    names = [channel.name for channel in channels]
+    if asked in names:
+        return names.index(asked)
+    if asked.isdecimal() and 1 <= int(asked) <= len(channels):
+        name = names[int(asked) - 1]
+        if f"ch{asked}" in names and name != f"ch{asked}":
+            logger.warning(
+                "channel %s in order is %s; for ch%s, give that name", asked, name, asked
+            )
+        return int(asked) - 1
+    for spellings in (names, [channel.label.partition(",")[0] for channel in channels]):
+        matches = [i for i, name in enumerate(spellings) if name.casefold() == asked.casefold()]
+        if len(matches) == 1:
+            return matches[0]
+    listed = "; ".join(
+        f"{number}: {channel.name}" + (f" ({channel.label})" if channel.label else "")
+        for number, channel in enumerate(channels[:60], start=1)
+    )
+    problem = f"has {len(channels)} channels" if choice is None else f"has no channel '{choice}'"
+    raise InputError(f"it {problem}; choose one by name or number with channel=, from {listed}")

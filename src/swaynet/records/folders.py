@@ -1,0 +1,102 @@
+"""Which files of a folder are records, and a name for each that no other shares."""
+
+import logging
+import re
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+
+from swaynet.errors import InputError
+
+_DOCUMENTS = re.compile(
+    r"\.(?:md|rst|pdf|docx?|html?|xml|json|ya?ml|toml|ini|db|log|bib|png|jpe?g|gif|svg|kml"
+    r"|py|ipynb|m|tcl|sh|pt|ckpt|npz)"
+)
+_NOTES = re.compile(
+    r"(?:read_?me|licen[cs]e|notes?|citation|changelog|summary|metadata|manifest|_SearchResults)"
+    r"(?:\.\w+)?",
+    re.IGNORECASE,
+)
+# What agencies ship beside a corrected acceleration, and how that file's name then differs.
+_COMPANIONS = [
+    (r"\.[vd]t2$", ".at2"),
+    (r"\.v[013](c?)$", r".v2\1"),
+    (r"\.(?:vel|dis|sa|sd|psv|psa)(\.v2c|\.asc)$", r".acc\1"),
+]
+
+logger = logging.getLogger(__name__)
+
+
+def existing_path(path: object) -> Path:
+    """`path`, which must exist. A name such as 2024 reaches here from a config as a number."""
+    if path is None or path == "":
+        raise InputError("no path was given; name a record or a folder of them")
+    found = Path(str(path)).expanduser()
+    try:
+        found.stat()
+    except FileNotFoundError:
+        raise InputError(f"{found}: no such file or folder") from None
+    except OSError as error:
+        raise InputError(f"{found}: {error.strerror}") from None
+    return found
+
+
+def record_files(source: str | Path) -> list[Path]:
+    """The one file, or the records in a folder, sorted. What is passed over is logged.
+
+    Subfolders are searched only if the folder has no records of its own.
+    """
+    source = existing_path(source)
+    if not source.is_dir():
+        return [source]
+    files = _records_in(source)
+    if not files:
+        raise InputError(f"{source} holds no records; docs/formats.md lists the formats")
+    return files
+
+
+def record_names(files: Sequence[Path]) -> list[str]:
+    """Each file's stem; where stems clash, its whole name, or that after its folder's name."""
+    names = [file.stem for file in files]
+    for longer in (
+        [file.name for file in files],
+        [f"{file.parent.name}_{file.name}" for file in files],
+        [f"{number}_{file.name}" for number, file in enumerate(files, start=1)],
+    ):
+        uses = Counter(name.casefold() for name in names)
+        names = [b if uses[a.casefold()] > 1 else a for a, b in zip(names, longer, strict=True)]
+    return names
+
+
+def _records_in(folder: Path) -> list[Path]:
+    try:
+        entries = sorted(path for path in folder.iterdir() if not _is_hidden(path.name))
+    except OSError as error:
+        raise InputError(f"{folder}: {error.strerror}") from None
+    folders = [path for path in entries if path.is_dir()]
+    names = {path.name.casefold() for path in entries}
+    files = [path for path in entries if path not in folders and not _is_stray(path, names)]
+    if not files:
+        return [file for inner in folders if not inner.is_symlink() for file in _records_in(inner)]
+    if passed := sorted(path.name for path in set(entries).difference(files)):
+        level = logging.WARNING if folders else logging.INFO
+        more = f" and {len(passed) - 8} more" if len(passed) > 8 else ""
+        logger.log(level, "%s: not read as records: %s%s", folder, ", ".join(passed[:8]), more)
+    return files
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith((".", "~$", "__MACOSX", "__pycache__")) or name.endswith("~")
+
+
+def _is_stray(path: Path, neighbours: set[str]) -> bool:
+    name = path.name.casefold()
+    if _DOCUMENTS.fullmatch(path.suffix.casefold()):
+        return True
+    if _NOTES.fullmatch(name):
+        with path.open("rb") as file:
+            return not re.match(rb"\W*time\b", file.read(16), re.IGNORECASE)
+    main = name
+    for pattern, replacement in _COMPANIONS:
+        main = re.sub(pattern, replacement, main)
+    return main != name and main in neighbours

@@ -1,0 +1,102 @@
+"""A table's cells as numbers."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import orjson
+
+from swaynet.errors import InputError
+from swaynet.records.event import Array
+from swaynet.records.formats.layout import MISSING, Layout, split_row
+from swaynet.records.formats.numbers import NUMBER
+
+_BLOCK = 2**15  # cells parsed at once
+
+
+def number_columns(layout: Layout, columns: Sequence[int]) -> Array:
+    """The numbers in `columns`, shape (rows, columns), with NaN for lost samples."""
+    values = np.empty((len(layout.lines), len(columns)))
+    step = max(_BLOCK // layout.width, 1)
+    decimal_comma = None
+    for start in range(0, len(values), step):
+        part = slice(start, start + step)
+        plain = None if decimal_comma else _plain_numbers(layout, part)
+        if plain is not None:
+            values[part] = plain[:, columns]
+            continue
+        if decimal_comma is None:
+            decimal_comma = _has_decimal_commas(layout, columns)
+        for place, cells in enumerate(text_columns(layout, columns, part)):
+            values[part, place] = _numbers(cells, layout.rows[part], decimal_comma)
+    return values
+
+
+def text_columns(layout: Layout, columns: Sequence[int], part: slice) -> list[list[str]]:
+    """The cells of each of `columns`, in `part` of the rows."""
+    table = [split_row(line, layout.delimiter) for line in layout.lines[part]]
+    needed = max(columns) + 1
+    for cells, row in zip(table, layout.rows[part], strict=True):
+        if len(cells) < needed or (len(cells) > layout.width and any(cells[layout.width :])):
+            raise InputError(
+                f"row {row} has {len(cells)} cells, but the table has {layout.width} columns; "
+                "it is cut short or damaged"
+            )
+    return [[cells[column] for cells in table] for column in columns]
+
+
+def _plain_numbers(layout: Layout, part: slice) -> Array | None:
+    """Rows that are JSON but for their brackets, as most programs write; None for any others."""
+    lines = layout.lines[part]
+    if layout.delimiter != "," and layout.width > 1:
+        return None
+    if any(line.count(",") != layout.width - 1 for line in lines):
+        return None
+    text = f",{','.join(lines)},"
+    if any(mark in text for mark in 'tf"[{'):  # true, false, text and nesting are not numbers
+        return None
+    for _ in range(2):
+        try:
+            numbers = orjson.loads(f"[{text[1:-1]}]")
+            return np.array(numbers, dtype=np.float64).reshape(len(lines), layout.width)
+        except ValueError:
+            text = text.replace(",,", ",null,").replace(",,", ",null,")
+    return None
+
+
+def _has_decimal_commas(layout: Layout, columns: Sequence[int]) -> bool:
+    """Whether commas outnumber points in the cells. A cell with the other mark is then refused."""
+    spread = slice(None, None, len(layout.lines) // 200 + 1)
+    text = "".join(map("".join, text_columns(layout, columns, spread)))
+    return text.count(",") > text.count(".")
+
+
+def _numbers(cells: list[str], rows: list[int], decimal_comma: bool) -> Sequence[float] | Array:
+    text = "\n".join(cells)
+    if "_" not in text and not (decimal_comma and "." in text):
+        try:
+            plain = text.replace(",", ".").split("\n") if decimal_comma else cells
+            numbers = np.array([float(cell or "nan") for cell in plain])
+            if not np.isinf(numbers).any():
+                return numbers
+        except ValueError:
+            pass
+    return [_number(cell, row, decimal_comma) for cell, row in zip(cells, rows, strict=True)]
+
+
+def _number(cell: str, row: int, decimal_comma: bool) -> float:
+    cell = cell.strip()
+    plain = cell.lower()
+    if plain in MISSING:
+        return math.nan
+    mark, other = ",." if decimal_comma else ".,"
+    if other in plain and re.fullmatch(r"[-+\d.,e]+", plain):
+        raise InputError(
+            f"row {row}: '{cell[:40]}' has a '{other}', but the table's decimal mark is '{mark}'; "
+            "use one mark and no thousands separators"
+        )
+    plain = plain.replace(mark, ".").replace("−", "-").replace("d", "e")
+    if not re.fullmatch(NUMBER, plain) or math.isinf(float(plain)):
+        raise InputError(f"row {row}: '{cell[:40]}' is not a number; leave a lost sample empty")
+    return float(plain)

@@ -1,0 +1,148 @@
+"""Where a table's parts are: its titles, header, delimiter and rows of data."""
+
+import csv
+import re
+from dataclasses import dataclass
+from itertools import islice
+from statistics import mode
+
+from swaynet.errors import InputError
+from swaynet.records.formats.timing import CLOCK, DATE
+from swaynet.records.limits import check_size
+from swaynet.records.units import find_unit
+
+MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null"})
+TIME_NAME = re.compile(
+    r"(?:(?:elapsed|date|rel\w*)[ _]?)?(?:t|time|time ?stamp|seconds?|secs?|clock)"
+    r"(?:[ _/]+(?:in )?(?P<unit>[mun]?s|m?sec\w*))?",
+    re.IGNORECASE,
+)
+
+_DELIMITERS = (";", "\t", "|", ",", " ")
+_NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eEdD][-+−]?\d+)?")
+_BLANK = ' \t,;|"\xa0'
+_MOST_TITLES = 500
+_MOST_CELLS = 16  # enough of a row to judge it by
+
+
+@dataclass(frozen=True)
+class Layout:
+    """`lines` are the rows of data, and `rows` their row numbers in the file, from 1.
+
+    `header` has a cell per column, or is None. A `delimiter` of " " is any run of white space.
+    """
+
+    titles: str
+    header: list[str] | None
+    delimiter: str
+    width: int
+    lines: list[str]
+    rows: list[int]
+
+
+def split_row(line: str, delimiter: str) -> list[str]:
+    if delimiter == " ":
+        return line.split()
+    if '"' not in line:
+        return line.split(delimiter)
+    try:
+        return next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+    except csv.Error:
+        return [line]
+
+
+def is_number(cell: str) -> bool:
+    """Whether `cell` is a number, with either decimal mark, or a clock time."""
+    return bool(_NUMBER.fullmatch(cell.strip()) or CLOCK.fullmatch(cell.strip()))
+
+
+def find_layout(all_lines: list[str]) -> Layout:
+    rows = [row for row, line in enumerate(all_lines, start=1) if line.strip(_BLANK)]
+    lines = [all_lines[row - 1] for row in rows]
+    if not lines:
+        raise InputError("the file is empty")
+    half = len(lines) // 2
+    sample = lines[half :: len(lines) // 10 + 1] + lines[-1:]
+    delimiter = max(_DELIMITERS, key=lambda delimiter: _score(sample, delimiter))
+    width = mode(len(split_row(line, delimiter)) for line in sample)
+    check_size(len(lines) - _MOST_TITLES, width - 1)
+    start = _first_data(lines, delimiter, width)
+    above = lines[:start]
+    if delimiter == "," and width <= 2 and _is_one_column(above, lines[start:]):
+        delimiter, width = ";", 1
+    header = _header(above, rows[start - 1], delimiter, width)
+    if header is not None and len(header) > width:
+        width = len(header)
+    return Layout("\n".join(above), header, delimiter, width, lines[start:], rows[start:])
+
+
+def _score(sample: list[str], delimiter: str) -> float:
+    """How many numbers `delimiter` sets free; words break ties."""
+    cells = [cell for line in sample for cell in split_row(line, delimiter)[:_MOST_CELLS]]
+    filled = [cell for cell in cells if cell.strip().lower() not in MISSING]
+    return sum(1 if is_number(cell) else -0.01 for cell in filled)
+
+
+def _first_data(lines: list[str], delimiter: str, width: int) -> int:
+    """The first row of data, even if a word has slipped into it."""
+
+    def kinds(line: str) -> list[bool]:
+        cells = [cell.strip() for cell in split_row(line, delimiter)]
+        filled = (cell for cell in cells if cell.lower() not in MISSING)
+        return [is_number(c) or bool(re.fullmatch(DATE, c)) for c in islice(filled, _MOST_CELLS)]
+
+    for index, line in enumerate(lines[:_MOST_TITLES]):
+        numeric = kinds(line)
+        if not any(numeric[:1]):
+            continue
+        if all(numeric) and len(numeric) >= min(width, 2):
+            return index
+        continues = index + 1 == len(lines) or any(kinds(lines[index + 1])[:1])
+        if continues and (all(numeric) or len(split_row(line, delimiter)) == width):
+            return index
+    raise InputError("it has no rows of numbers; it is not a table or a known record format")
+
+
+def _is_one_column(above: list[str], data: list[str]) -> bool:
+    """Whether rows such as 0,0063 are single values, since what precedes the comma never rises."""
+    if any("." in line or ":" in line for line in data[:100]) or "," in "".join(above[-1:]):
+        return False
+    whole = [line.partition(",")[0].strip() for line in data[:100]]
+    return len(set(whole)) <= len(whole) / 2 or any(part.startswith("-") for part in whole[1:])
+
+
+def _header(above: list[str], row: int, delimiter: str, width: int) -> list[str] | None:
+    """The names in `row`, just above the data, joined with a row of units if there is one."""
+    above = [line for line in above if line.strip(_BLANK + "-=_#*")]
+    if not above:
+        return None
+    cells = _header_cells(above[-1], delimiter, width)
+    if len(cells) < min(width, 2) or (delimiter == " " and len(cells) != width):
+        return None
+    names = _header_cells(above[-2], delimiter, width) if len(above) > 1 else []
+    units = [cell.strip("[]() ") for cell in cells]
+    if len(names) >= len(units) and all(find_unit(unit) for unit in units if unit):
+        units += [""] * (len(names) - len(units))
+        cells = [f"{n} [{unit}]" if unit else n for n, unit in zip(names, units, strict=True)]
+    elif len(cells) > 1 and all(map(is_number, cells[1:])) and not TIME_NAME.match(cells[0]):
+        raise InputError(f"row {row}: '{cells[0][:40]}' is not a number")
+    return cells + [""] * (width - len(cells))
+
+
+def _header_cells(line: str, delimiter: str, width: int) -> list[str]:
+    line = re.sub(r"^\s*(?:#+|%|//) *", "", line)
+    choices = [split_row(line, delimiter)]
+    if delimiter in " \t":
+        bracketed = r"[\[(][^\])]*[\])]"
+        choices += [
+            re.findall(rf"[^\s\[(]+(?:\s*{bracketed})*|{bracketed}", line),
+            re.split(r"\s{2,}|\t", line.strip()),
+            re.findall(rf"[^\[(]+{bracketed}", line),
+            split_row(line, ","),
+        ]
+        if delimiter == " ":
+            choices.pop(0)
+    cells = [cell.strip() for cell in next((c for c in choices if len(c) == width), choices[0])]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells

@@ -1,0 +1,81 @@
+"""Blocks of numbers as Fortran prints them, several to a row and sometimes touching."""
+
+import math
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from swaynet.errors import InputError
+from swaynet.records.event import Array
+from swaynet.records.limits import check_size
+
+NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
+
+_STARTS_WITH_NUMBER = re.compile(r"\s*[-+]?\.?\d")
+
+
+def starts_with_number(line: str) -> bool:
+    return bool(_STARTS_WITH_NUMBER.match(line))
+
+
+def read_numbers(
+    lines: Sequence[str], start: int, stop: int, count: int, width: int | None = None
+) -> Array:
+    """The `count` numbers in `lines[start:stop]`, which closing remarks may follow.
+
+    Numbers that touch are parted at their signs, or every `width` characters.
+    """
+    check_size(count)
+    numbers: list[float] = []
+    for row in range(start, stop):
+        line = lines[row]
+        try:
+            numbers += [float(token) for token in line.split()]
+        except ValueError:
+            if len(numbers) == count and not any(map(starts_with_number, lines[row:stop])):
+                break
+            numbers += _parted(line, row, width)
+    values = np.array(numbers, dtype=np.float64)
+    if not np.isfinite(values).all():
+        for row in range(start, stop):
+            _parted(lines[row], row, width)
+    if len(values) != count:
+        raise InputError(
+            f"the header promises {count} values, but {len(values)} follow row {start}; "
+            "the file is cut short or damaged"
+        )
+    return values
+
+
+def check_last_number(text: str, earlier: Sequence[str], last: str) -> None:
+    """Refuse `text` if it stops within its `last` number, judging by the `earlier` ones.
+
+    A count of values cannot show this, and .4969E-04 cut to .4969 is 10,000 times too large.
+    """
+    if len(earlier) < 8 or not last or not text.endswith(last):
+        return
+    shapes = {_shape(number) for number in earlier}
+    shape = shapes.pop()
+    if not shapes and shape != _shape(last) and shape.startswith(_shape(last)):
+        raise InputError(
+            f"the last row stops in the middle of a number, '{last}'; the file is cut short"
+        )
+
+
+def _shape(number: str) -> str:
+    """What follows the whole part, with digits and signs made alike: ".0000E-00"."""
+    fraction = re.sub(r"^[-+]?\d*", "", number.strip())
+    return re.sub(r"\d", "0", fraction).replace("+", "-")
+
+
+def _parted(line: str, row: int, width: int | None) -> list[float]:
+    line = re.sub(r"(?<=[\d.])[Dd](?=[-+]?\d)", "E", line.rstrip())
+    if width:
+        tokens = [line[column : column + width] for column in range(0, len(line), width)]
+    else:
+        tokens = re.sub(r"(?<=[\d.])(?=[-+])", " ", line).split()
+    for token in tokens:
+        if not re.fullmatch(NUMBER, token.strip()) or math.isinf(float(token)):
+            raise InputError(f"row {row + 1}: '{token.strip()[:40]}' is not a number")
+    return [float(token) for token in tokens]

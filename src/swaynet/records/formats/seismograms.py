@@ -1,0 +1,193 @@
+"""K-NET, KiK-net, SAC and miniSEED, through ObsPy, which is imported only when one is met."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from swaynet.errors import InputError
+from swaynet.records.event import Array, Channel
+from swaynet.records.formats.numbers import read_numbers
+from swaynet.records.formats.source import Source
+from swaynet.records.formats.traces import Trace, earthquake_at
+from swaynet.records.limits import check_size
+from swaynet.records.units import parse_unit
+
+_KNET_HEADER_ROWS = 17
+_KNET_FIELD = 8  # characters
+_SAC_VERSIONS = {number.to_bytes(4, order) for number in (6, 7) for order in ("little", "big")}
+_SAC_UNITS = {6: "nm", 7: "nm/s", 8: "nm/s2"}  # by the header's IDEP
+_SAC_FAINTEST = 1e4  # nm/s²: a millionth of g
+
+
+def is_knet(head: Source) -> bool:
+    return head.text.startswith("Origin Time")
+
+
+def is_sac(head: Source) -> bool:
+    return head.data[304:308] in _SAC_VERSIONS
+
+
+def is_miniseed(head: Source) -> bool:
+    return bool(re.match(rb"[\d \0]{6}[DRQM][ \0]", head.data)) and b"\0" in head.data[:64]
+
+
+def read_knet(source: Source) -> list[Trace]:
+    """Counts, less their mean, times the header's scale factor."""
+    lines = source.lines
+    header = "\n".join(lines[:_KNET_HEADER_ROWS]).encode()
+    stats = _stream(header, "KNET")[0].stats
+    if "knet" not in stats or not re.search(rb"Scale Factor +\d+\(gal\)/", header):
+        raise InputError("the K-NET header is cut short or damaged")
+    count = round(stats.knet.duration * stats.sampling_rate)
+    counts = read_numbers(lines, _KNET_HEADER_ROWS, len(lines), count)
+    if not source.text[-1].isspace() and len(lines[-1]) % (_KNET_FIELD + 1) != _KNET_FIELD:
+        raise InputError("the last row stops in the middle of a number; the file is cut short")
+    (unit,) = source.settled_units(["gal"])
+    return [_trace(stats, _centred(counts) * stats.calib, unit, stats.knet.evot.timestamp)]
+
+
+def read_sac(source: Source) -> list[Trace]:
+    """In the user's unit, else in nanometres as the standard has it, else as raw counts."""
+    (recorded,) = _stream(source.data, "SAC")
+    stats, values = recorded.stats, _floats(recorded.data)
+    if stats.sac.get("iftype", 1) != 1 or not stats.sac.get("leven", True):
+        raise InputError("this SAC file is not an evenly sampled time series")
+    origin = None
+    if "o" in stats.sac:
+        origin = stats.starttime.timestamp - float(stats.sac.get("b", 0)) + float(stats.sac.o)
+    standard = _SAC_UNITS.get(stats.sac.get("idep"))
+    if standard is None:
+        return [_calibrated(source, stats, values, origin)]
+    # Many programs set IDEP and then write metres or centimetres, so the user's unit prevails.
+    unit, quantity = source.units or standard, parse_unit(standard).quantity
+    if parse_unit(unit).quantity != quantity:
+        raise InputError(f"the SAC header says {quantity}, but units={unit} was given")
+    peak = np.nanmax(np.abs(values), initial=0)
+    if source.units is None and peak < _SAC_FAINTEST:
+        raise InputError(
+            f"by the SAC standard its {quantity} peaks at just {peak:.3g} {standard}, so it may be "
+            f"in another unit; give it with units=, or units={standard} to confirm"
+        )
+    return [_trace(stats, values * parse_unit(unit).to_si, unit, origin)]
+
+
+def read_miniseed(source: Source) -> list[Trace]:
+    """Every channel of the file. Breaks in a channel become gaps."""
+    pieces = _stream(source.data, "MSEED", headonly=True)
+    check_size(sum(piece.stats.npts for piece in pieces) / max(len(pieces), 1), len(pieces))
+    if not pieces or len(source.data) % min(p.stats.mseed.record_length for p in pieces):
+        raise InputError("the last miniSEED record is incomplete; the file is cut short")
+    span = max(p.stats.endtime for p in pieces) - min(p.stats.starttime for p in pieces)
+    check_size(span * max(p.stats.sampling_rate for p in pieces), len({p.id for p in pieces}))
+    traces = []
+    for recorded in _guarded("MSEED", _stream(source.data, "MSEED").merge):
+        if recorded.stats.sampling_rate > 0:  # logs are stored as channels without a rate
+            whole = recorded.data.dtype.kind == "i"
+            traces.append(_calibrated(source, recorded.stats, _floats(recorded.data), raw=whole))
+    return traces
+
+
+def _calibrated(
+    source: Source, stats: Any, values: Array, origin: float | None = None, raw: bool = False
+) -> Trace:
+    """Samples of no stated unit: in the user's, or counts for StationXML to scale.
+
+    Counts are divided by the sensor's overall sensitivity, which is right where its response is
+    flat, as an accelerometer's is.
+    """
+    said_counts = source.units is not None and parse_unit(source.units).quantity == "counts"
+    if source.units and not said_counts and not raw:
+        return _trace(stats, values * parse_unit(source.units).to_si, source.units, origin)
+    code = ".".join(filter(None, [stats.network, stats.station, stats.channel])) or "the record"
+    found = _sensitivities(source, stats)
+    if len(found) > 1:
+        raise InputError(f"the StationXML files beside it disagree on {code}; keep one of them")
+    if not found:
+        problem = "is in counts; " if raw else "states no unit; give it with units=, or "
+        raise InputError(f"{code} {problem}put StationXML that covers it in the same folder")
+    if not said_counts and np.nanmax(values % 1, initial=0) > 0:
+        raise InputError(
+            f"{code} is not in whole counts, so it may be converted already; "
+            "give its unit with units=, or units=counts to apply the StationXML"
+        )
+    ((sensitivity, unit),) = found
+    if not said_counts:
+        source.settled_units([unit])
+    return _trace(stats, _centred(values) * (parse_unit(unit).to_si / sensitivity), unit, origin)
+
+
+def _sensitivities(source: Source, stats: Any) -> set[tuple[float, str]]:
+    """Counts per unit, and that unit, from each StationXML epoch that covers the trace."""
+    found = set()
+    for xml in source.xml_beside():
+        if b"FDSNStationXML" not in xml[:4096] or f"{stats.station}".encode() not in xml:
+            continue
+        inventory = _inventory(xml).select(
+            stats.network, stats.station, stats.location, stats.channel, time=stats.starttime
+        )
+        for channel in (c for network in inventory for station in network for c in station):
+            overall = channel.response and channel.response.instrument_sensitivity
+            if overall and overall.value and overall.input_units:
+                found.add((float(overall.value), overall.input_units.lower().replace("**", "")))
+    return found
+
+
+@lru_cache(maxsize=8)
+def _inventory(xml: bytes) -> Any:
+    from obspy import read_inventory
+
+    return _guarded("StationXML", lambda: read_inventory(io.BytesIO(xml), format="STATIONXML"))
+
+
+def _stream(data: bytes, kind: str, **options: bool) -> Any:
+    from obspy import read
+
+    # Naming the format keeps ObsPy from trying its others, one of which is pickle.
+    return _guarded(
+        kind, lambda: read(io.BytesIO(data), format=kind, check_compression=False, **options)
+    )
+
+
+def _guarded(kind: str, call: Callable[[], Any]) -> Any:
+    """ObsPy raises bare exceptions on damaged files, and only warns of records that it skips."""
+    from obspy.io.mseed import InternalMSEEDWarning
+
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            result = call()
+            faults = [w.message for w in caught if issubclass(w.category, InternalMSEEDWarning)]
+        except Exception as error:
+            faults = [error]
+    if faults:
+        reason = " ".join(str(faults[0]).split())[:150]
+        raise InputError(f"the {kind} data is cut short or damaged ({reason})")
+    return result
+
+
+def _floats(data: Any) -> Array:
+    with np.errstate(invalid="ignore"):
+        values = np.ma.filled(data.astype(np.float64), np.nan)
+    if np.isinf(values).any() or np.isnan(values).all():
+        raise InputError("it holds infinite samples, or none")
+    return values
+
+
+def _centred(counts: Array) -> Array:
+    return counts - np.nanmean(counts) if len(counts) else counts
+
+
+def _trace(stats: Any, values: Array, unit: str, origin: float | None) -> Trace:
+    return Trace(
+        Channel(stats.channel or "ground", unit),
+        values,
+        dt=float(stats.delta),
+        start=stats.starttime.timestamp,
+        recorder=".".join(filter(None, [stats.station, stats.location])),
+        earthquake=earthquake_at(origin),
+    )
