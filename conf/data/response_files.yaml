@@ -1,0 +1,8 @@
+# Your own events, in a flat folder or in train/ and optionally val/ and test/.
+task: response
+source: files
+path: ???
+units: null  # for files that do not state them
+dt: null  # s, for files that do not state it
+inputs: null  # channel names; null is the first after time
+outputs: null  # channel names; null is all the others

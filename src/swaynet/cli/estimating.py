@@ -1,0 +1,68 @@
+"""What `predict` and `recover` share: a model applied to every file of a folder."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from omegaconf import DictConfig
+
+from swaynet.cli.building import build
+from swaynet.errors import InputError
+from swaynet.inference.drifts import MonitoredBuilding
+from swaynet.inference.estimate import Estimate
+from swaynet.inference.findings import Findings
+from swaynet.inference.model import TrainedModel
+from swaynet.inference.model_file import load
+from swaynet.records.event import Event
+from swaynet.records.reading import read_event, record_files, record_names
+from swaynet.reports.run import write_report
+
+_LISTED = 10
+
+
+def load_model(config: DictConfig, task: str) -> TrainedModel:
+    """The model of `checkpoint`, which must be for `task`, with the declared buildings."""
+    model = load(str(config.checkpoint), config.network)
+    if model.task != task:
+        verb = "predict" if model.task == "response" else "recover"
+        raise InputError(f"{config.checkpoint} is a {model.task} model: use swaynet {verb}")
+    if not isinstance(config.buildings, DictConfig):
+        raise InputError("buildings maps names to settings, as in +buildings.roof1.height=15")
+    return model.with_buildings(
+        [
+            build(node, f"buildings.{name!s}", str(name), target=MonitoredBuilding)
+            for name, node in config.buildings.items()
+        ]
+    )
+
+
+def estimate_all(
+    config: DictConfig, findings: Findings, estimate: Callable[[Event], Estimate]
+) -> None:
+    """Do every file that can be done, write the results, and then fail if any was refused."""
+    files = record_files(str(config.input))
+    for file, name in zip(files, record_names(files), strict=True):
+        try:
+            findings.add(estimate(replace(read_event(file, config.units, config.dt), name=name)))
+        except InputError as error:
+            findings.refuse(name, str(error))
+    if findings.events:
+        findings.write()
+        write_report(findings.folder)
+        warnings = [f"{e['name']}: {text}" for e in findings.events for text in e["warnings"]]
+        print(
+            *(f"Warning: {line}" for line in _first(warnings)), sep="\n", end="\n" * bool(warnings)
+        )
+        print(f"Events:      {findings.folder / 'events'} ({len(findings.events)})")
+        print(f"Peaks:       {findings.folder / 'summary.csv'}")
+    reasons = [each["reason"] for each in findings.refused]
+    if len(files) == len(reasons) == 1:
+        raise InputError(reasons[0])
+    if reasons:
+        if findings.events:
+            print(f"Report:      {findings.folder / 'report.html'}")
+        raise InputError(f"{len(reasons)} of {len(files)} refused: {' | '.join(_first(reasons))}")
+
+
+def _first(lines: list[str]) -> list[str]:
+    rest = len(lines) - _LISTED
+    return lines[:_LISTED] + [f"and {rest} more"] * (rest > 0)

@@ -1,0 +1,166 @@
+"""90% intervals for peaks, calibrated on events that the model was not fitted to.
+
+Each held-out case gives a channel's relative L2 error and the log of its true over its estimated
+peak. The error is modelled per channel, and in recovery grows with how much of the channel's
+information was lost with it. The log ratios, divided by that expected error, are pooled, and their
+quantile is the interval's half-width: split conformal prediction with a normalised score.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from swaynet.inference.running import Mask
+from swaynet.records.event import Array
+
+LEVEL = 0.9
+UNRECOVERABLE = 0.8
+"""A held-out relative L2 error from which an estimate is hardly better than zero's 1."""
+_FEWEST_EVENTS = 5
+_CASES_PER_EVENT = 3  # errors within one event are related, so it counts as at most this many
+_NARROWEST = 1e-6
+_NARROWEST_UNCALIBRATED = float(np.log(1.5))
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutCase:
+    """One channel's error in one held-out event. `misses` are quantiles of |error| over the RMS."""
+
+    event: str
+    channel: int
+    deprivation: float
+    error: float
+    log_peak_ratio: float
+    misses: Array
+
+    @classmethod
+    def of(
+        cls, event: str, channel: int, deprivation: float, estimate: Array, truth: Array
+    ) -> "HeldOutCase | None":
+        known = ~np.isnan(truth) & ~np.isnan(estimate)
+        estimate, truth = estimate[known], truth[known]
+        if not truth.any():
+            return None
+        miss = np.abs(estimate - truth)
+        tiny = 1e-15 * np.abs(truth).max()
+        return cls(
+            event,
+            channel,
+            deprivation,
+            float(np.linalg.norm(miss) / np.linalg.norm(truth)) + 1e-15,
+            float(np.log(np.abs(truth).max() / (np.abs(estimate).max() + tiny))),
+            np.sort(miss)[(np.linspace(0.025, 0.975, 20) * len(miss)).astype(int)]
+            / (np.sqrt(np.mean(estimate**2)) + tiny),
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Uncertainty:
+    """Per channel: the expected relative L2 `error` (NaN if never tested), the half-width of the
+    peak's interval in log units (infinite if unbounded), and the history's `band` over its RMS."""
+
+    error: Array
+    half_width: Array
+    band: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """Per channel, the expected error is `error · exp(growth · (deprivation − least_deprivation))`,
+    and the half-widths are that times `peak_factor` and `band_factor`."""
+
+    events: int
+    enough_events: bool
+    partners: Array
+    error: Array
+    growth: Array
+    least_deprivation: Array
+    peak_factor: Array
+    band_factor: float
+
+    def uncertainty(self, lost: Mask, extra_error: float = 0.0) -> Uncertainty:
+        """What to expect when the `lost` channels are estimated together."""
+        beyond = np.maximum(0, deprivation(self.partners, lost) - self.least_deprivation)
+        error = np.minimum(self.error * np.exp(self.growth * beyond), np.maximum(self.error, 1))
+        narrowest = _NARROWEST if self.enough_events else _NARROWEST_UNCALIBRATED
+        half_width = np.maximum(self.peak_factor * error + extra_error, narrowest)
+        bounded = error < UNRECOVERABLE
+        return Uncertainty(
+            error,
+            np.where(bounded, half_width, np.inf),
+            np.where(bounded, self.band_factor * error + extra_error, np.inf),
+        )
+
+
+def partner_strengths(records: Sequence[Array], dt: float) -> Array:
+    """How much each channel (column) says about each other (row), as a signal-to-noise ratio.
+
+    It is γ²/(1 − γ²), with γ² the coherence averaged over the row channel's power.
+    """
+    length = max(16, round(10 / dt))
+    segments = []
+    for record in records:
+        signals = np.nan_to_num(record)
+        signals = np.pad(
+            signals / (np.linalg.norm(signals) or 1), ((0, -len(signals) % length), (0, 0))
+        )
+        pieces = signals.reshape(-1, length, signals.shape[1]) * np.hanning(length)[:, None]
+        segments.append(np.fft.rfft(pieces, axis=1).astype(np.complex64))
+    spectra = np.concatenate(segments).transpose(1, 0, 2)
+    power = (np.abs(spectra) ** 2).sum(axis=1, dtype=np.float64) + 1e-30
+    explained = np.zeros((spectra.shape[2],) * 2)
+    for spectrum, each in zip(spectra, power, strict=True):
+        explained += np.abs(spectrum.conj().T @ spectrum) ** 2 / each
+    coherence = np.minimum(explained / power.sum(axis=0)[:, None], 0.9999)
+    np.fill_diagonal(coherence, 0)
+    return coherence / (1 - coherence)
+
+
+def deprivation(partners: Array, lost: Mask) -> Array:
+    """Per channel, the log of its partners' total strength over that of the surviving ones."""
+    if not partners.size:
+        return np.zeros(len(lost))
+    return np.log((0.1 + partners.sum(axis=1)) / (0.1 + partners @ ~lost))
+
+
+def calibrate(cases: Sequence[HeldOutCase], channels: int, partners: Array) -> Calibration:
+    """Fit the error model and the intervals' factors. `partners` is empty for response."""
+    channel = np.array([case.channel for case in cases], dtype=int)
+    deprived = np.array([case.deprivation for case in cases])
+    log_error = np.log([case.error for case in cases])
+    count = np.bincount(channel, minlength=channels)
+
+    def mean(values: Array) -> Array:
+        return np.bincount(channel, values, channels) / np.where(count > 0, count, np.nan)
+
+    x, y = deprived - mean(deprived)[channel], log_error - mean(log_error)[channel]
+    shared_growth = float(x @ y / (x @ x)) if x @ x > 1e-9 else 0.0
+    growth = np.maximum(0, (count * mean(x * y) + shared_growth) / (count * mean(x * x) + 1))
+    least = np.full(channels, np.nan)
+    np.fmin.at(least, channel, deprived)
+    error = np.exp(mean(log_error) + growth * (least - mean(deprived)))
+    expected = (error[channel] * np.exp(growth[channel] * (deprived - least[channel]))).clip(max=1)
+
+    usable = expected < UNRECOVERABLE
+    if not usable.any():
+        usable[:] = True
+    ratio = np.abs([case.log_peak_ratio for case in cases]) / expected
+    # A channel's peaks may be harder or easier than its history: meet it half way.
+    typical = (mean(ratio) + ratio[usable].mean()) / 2 + 1e-12
+    scores = (ratio / typical[channel])[usable]
+    events = len({case.event for case in cases})
+    independent = min(len(scores), _CASES_PER_EVENT * events)
+    level = LEVEL * (independent + 1) / independent
+    enough = events >= _FEWEST_EVENTS and level <= 1
+    quantile = np.quantile(scores, level) if enough else _cautious_quantile(scores, events)
+    misses = np.array([case.misses for case in cases]) / expected[:, None]
+    band = float(np.quantile(misses[usable], LEVEL))
+    return Calibration(events, enough, partners, error, growth, least, quantile * typical, band)
+
+
+def _cautious_quantile(scores: Array, events: int) -> float:
+    """Student's bound, with one degree of freedom per event."""
+    from scipy.special import stdtrit
+
+    return float(stdtrit(events, (1 + LEVEL) / 2) * np.sqrt(np.mean(scores**2) * (1 + 1 / events)))

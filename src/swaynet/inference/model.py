@@ -1,0 +1,75 @@
+"""What the trained models of both tasks share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar
+
+import numpy as np
+from torch import nn
+
+from swaynet.errors import InputError
+from swaynet.inference.drifts import MonitoredBuilding, assess
+from swaynet.inference.estimate import Estimate
+from swaynet.inference.intervals import Calibration
+from swaynet.inference.scaling import Scaling
+from swaynet.networks.protocol import Layout, Mode
+from swaynet.records.event import Array, Event
+from swaynet.records.motion import GroundMotion
+
+Record = Event | GroundMotion
+
+
+@dataclass(frozen=True, eq=False)
+class TrainedModel:
+    """A network, and all that turns its numbers into an engineer's.
+
+    The network is `type(network)(layout, **settings)`. `strongest` is the largest training peak of
+    each input, then each output, in SI. `record` identifies the one record that the model was
+    fitted to, if it was never tested on another.
+    """
+
+    task: ClassVar[str]
+
+    name: str
+    network: nn.Module
+    settings: dict[str, Any]
+    layout: Layout
+    scaling: Scaling
+    calibration: Calibration
+    strongest: Array
+    buildings: tuple[MonitoredBuilding, ...] = ()
+    record: Array | None = None
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    def modes(self) -> list[Mode]:
+        """The modes that the network identified, if it is of a kind that does."""
+        identify = getattr(self.network, "modes", None)
+        return list(identify()) if callable(identify) else []
+
+    def with_buildings(self, buildings: Sequence[MonitoredBuilding]) -> Any:
+        """This model, also giving drift and damage for `buildings`."""
+        for building in buildings:
+            building.check(self.layout.outputs)
+        declared = {name.casefold() for each in buildings for name in each.channels or ()}
+        kept = [
+            each
+            for each in self.buildings
+            if declared.isdisjoint(name.casefold() for name in each.channels or ())
+        ]
+        return replace(self, buildings=(*kept, *buildings))
+
+    def predict(self, motion: Any, channel: str | int | None = None) -> Any:
+        """The response to a ground motion or event, or to each of a list."""
+        raise InputError(f"{self.name} was trained for {self.task}: use recover, not predict")
+
+    def recover(self, event: Event) -> Estimate:
+        """The event with its lost channels and gaps filled."""
+        raise InputError(f"{self.name} was trained for {self.task}: use predict, not recover")
+
+    def _finite(self, values: Array, event: Event) -> Array:
+        if not np.isfinite(values).all():
+            raise InputError(f"{event.name}: {self.name} gave no finite result; check the units")
+        return values
+
+    def _assessed(self, estimate: Estimate) -> Estimate:
+        return replace(estimate, damage=assess(estimate, self.buildings))

@@ -1,0 +1,155 @@
+"""`model.pt`: tensors and plain values only, so that loading it runs no code from it."""
+
+import pickle
+import pkgutil
+import zipfile
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from swaynet.errors import InputError
+from swaynet.inference.drifts import MonitoredBuilding
+from swaynet.inference.intervals import Calibration
+from swaynet.inference.model import TrainedModel
+from swaynet.inference.prediction import ResponseModel
+from swaynet.inference.recovery import RecoveryModel
+from swaynet.inference.scaling import Scaling
+from swaynet.networks.protocol import Layout
+from swaynet.records.event import Channel
+from swaynet.records.writing import atomic_write
+
+FORMAT_VERSION = 1
+_OUR_NETWORKS = "swaynet.networks."
+_TASKS = {kind.task: kind for kind in (ResponseModel, RecoveryModel)}
+
+
+def save(model: TrainedModel, path: str | Path) -> None:
+    """Write everything that `load` needs into one file."""
+    described = {
+        "format_version": FORMAT_VERSION,
+        "task": model.task,
+        "name": model.name,
+        "network": _import_path(type(model.network)),
+        "settings": model.settings,
+        "layout": asdict(model.layout),
+        "scaling": asdict(model.scaling),
+        "calibration": asdict(model.calibration),
+        "strongest": model.strongest,
+        "buildings": [asdict(building) for building in model.buildings],
+        "record": model.record,
+        "provenance": model.provenance,
+    }
+    weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
+    write_tensors(_storable(described) | {"weights": weights}, path)
+
+
+def write_tensors(content: dict[str, Any], path: str | Path) -> None:
+    """`torch.save`, leaving the file as it was if the write fails."""
+    with atomic_write(path) as temporary, temporary.open("wb") as file:
+        try:
+            torch.save(content, file)
+        except RuntimeError as error:  # torch's writer wraps the failure of the file under it
+            raise OSError(f"cannot write {path}: {error.__context__ or error}") from error
+
+
+def load(path: str | Path, network: str | type[nn.Module] | None = None) -> TrainedModel:
+    """The model in a `model.pt`, or in a run's folder.
+
+    A network that is not part of swaynet is built only if `network` names it or is its class.
+    """
+    path = Path(path).expanduser()
+    path = path / "model.pt" if path.is_dir() else path
+    stored = _read(path)
+    try:
+        channels = {
+            side: tuple(Channel(**channel) for channel in stored["layout"][side])
+            for side in ("inputs", "outputs")
+        }
+        layout = Layout(**stored["layout"] | channels)
+        module = _network_class(stored["network"], network, path)(layout, **stored["settings"])
+        module.load_state_dict(stored["weights"])
+        return _TASKS[stored["task"]](
+            name=stored["name"],
+            network=module.eval(),
+            settings=stored["settings"],
+            layout=layout,
+            scaling=Scaling(**_arrays(stored["scaling"])),
+            calibration=Calibration(**_arrays(stored["calibration"])),
+            strongest=stored["strongest"].numpy(),
+            buildings=tuple(MonitoredBuilding(**each) for each in stored["buildings"]),
+            record=None if stored["record"] is None else stored["record"].numpy(),
+            provenance=stored["provenance"],
+        )
+    except (KeyError, TypeError, AttributeError, RuntimeError) as error:
+        cause = " ".join(str(error).split())[:200]
+        raise InputError(f"{path} is damaged, or does not fit its network: {cause}") from error
+
+
+def _read(path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(f"{path}: no such model file")
+    try:
+        with zipfile.ZipFile(path) as archive:  # torch does not verify the checksums that it writes
+            if archive.testzip():
+                raise zipfile.BadZipFile
+        stored = torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(f"{path} holds more than tensors and plain values: not loaded") from error
+    except Exception as error:
+        raise InputError(f"{path} is damaged, or is not a swaynet model") from error
+    version = stored.get("format_version") if isinstance(stored, dict) else None
+    if not isinstance(version, int):
+        raise InputError(f"{path} is not a swaynet model; use the model.pt of a finished run")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this swaynet reads up to "
+            f"{FORMAT_VERSION}; upgrade swaynet"
+        )
+    return stored
+
+
+def _network_class(stored: str, named: str | type[nn.Module] | None, path: Path) -> type[nn.Module]:
+    if isinstance(named, type):
+        return named
+    module, _, name = (named or stored).rpartition(".")
+    ours = module.startswith(_OUR_NETWORKS) and module.removeprefix(_OUR_NETWORKS).isidentifier()
+    if not (named or ours):
+        raise InputError(
+            f"{path} needs the network {stored}, which is not part of swaynet; "
+            f"if you trust that code, add network={stored}"
+        )
+    try:
+        found = pkgutil.resolve_name(f"{module}:{name}")
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(f"{path}: cannot import the network {module}.{name}: {error}") from error
+    is_network = isinstance(found, type) and issubclass(found, nn.Module)
+    if not is_network or not (named or found.__module__ == module):
+        raise InputError(f"{path}: {module}.{name} is not a network")
+    return found
+
+
+def _import_path(kind: type) -> str:
+    return f"{kind.__module__}.{kind.__qualname__}"
+
+
+def _storable(value: Any) -> Any:
+    match value:
+        case dict():
+            return {key: _storable(each) for key, each in value.items()}
+        case list() | tuple():
+            return [_storable(each) for each in value]
+        case np.ndarray():
+            return torch.from_numpy(value.copy())
+        case np.generic():
+            return value.item()
+        case None | str() | int() | float():
+            return value
+    raise InputError(f"model.pt stores numbers, text and lists of them, not {value!r}")
+
+
+def _arrays(fields: dict[str, Any]) -> dict[str, Any]:
+    return {k: v.numpy() if isinstance(v, torch.Tensor) else v for k, v in fields.items()}

@@ -1,0 +1,51 @@
+"""Running a network on one whole, scaled record."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import nn
+
+from swaynet.inference.windows import covering_starts, overlap_add, pad_to_window
+from swaynet.networks.protocol import Traits
+from swaynet.records.event import Array
+
+Mask = NDArray[np.bool_]
+Rebuild = Callable[[Array, Mask], Array]
+"""(steps, channels) signals without gaps, and which channels are lost, to their estimate."""
+
+_WINDOWS_AT_ONCE = 256
+
+
+def respond(network: nn.Module, inputs: Array, dt: float) -> Array:
+    """A response network's (steps, outputs) for (steps, inputs)."""
+    return _call(network, inputs[None], dt * np.arange(len(inputs), dtype=np.float64))[0]
+
+
+def rebuild(network: nn.Module, signals: Array, lost: Mask) -> Array:
+    """A recovery network's (steps, channels). It never sees the values in the lost channels."""
+    signals = np.where(lost, 0.0, signals)
+    window = Traits.of(network).window
+    if window is None:
+        return _call(network, signals[None], lost[None])[0]
+    padded = pad_to_window(signals, window)
+    starts = covering_starts(len(padded), window)
+    windows = [
+        _call(network, padded[some[:, None] + np.arange(window)], np.tile(lost, (len(some), 1)))
+        for some in np.split(starts, range(_WINDOWS_AT_ONCE, len(starts), _WINDOWS_AT_ONCE))
+    ]
+    return overlap_add(np.concatenate(windows), starts)[: len(signals)]
+
+
+def _call(network: nn.Module, values: Array, context: Array | Mask) -> Array:
+    dtype = Traits.of(network).dtype
+    weights = [*network.parameters(), *network.buffers()]
+    device = weights[0].device if weights else None
+    context_dtype = None if context.dtype == bool else dtype
+    with torch.no_grad():
+        output = network(
+            torch.as_tensor(values, dtype=dtype, device=device),
+            torch.as_tensor(context, dtype=context_dtype, device=device),
+        )
+    return output.cpu().double().numpy()

@@ -1,0 +1,53 @@
+"""From events to the scaled arrays that networks see."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from swaynet.errors import InputError
+from swaynet.records.event import Array, Channel, Event
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """SI per scaled unit, for each input and each output channel."""
+
+    inputs: Array
+    outputs: Array
+
+
+def columns(event: Event, channels: Sequence[Channel]) -> Array:
+    """The event's values for `channels`, matched by name: (steps, channels), NaN where absent."""
+    values = np.full((event.steps, len(channels)), np.nan)
+    for position, channel in enumerate(channels):
+        column = event.find(channel.name)
+        if column is None or np.isnan(event.values[:, column]).all():
+            continue
+        require_quantity(event, event.channels[column], channel)
+        values[:, position] = event.values[:, column]
+    return values
+
+
+def require_quantity(event: Event, given: Channel, expected: Channel) -> None:
+    """Refuse a channel that measures something other than what is expected of it."""
+    if given.quantity != expected.quantity:
+        raise InputError(
+            f"{event.name}: '{given.name}' is {given.quantity} [{given.unit}], "
+            f"but {expected.quantity} [{expected.unit}] is needed"
+        )
+
+
+def root_mean_square(records: Sequence[Array], channels: Sequence[Channel]) -> Array:
+    """Each channel's RMS over the known samples of all (steps, channels) `records`."""
+    energy = np.sum([np.nansum(record**2, axis=0) for record in records], axis=0)
+    samples = np.sum([(~np.isnan(record)).sum(axis=0) for record in records], axis=0)
+    for channel, each in zip(channels, energy, strict=True):
+        if each == 0:
+            raise InputError(f"channel '{channel.name}' is empty or flat in every training event")
+    return np.sqrt(energy / samples)
+
+
+def peaks(values: Array) -> Array:
+    """The largest known magnitude of each column; zero for an empty one."""
+    return np.fmax.reduce(np.abs(values), axis=0, initial=0.0)

@@ -1,0 +1,179 @@
+"""What the DataModules of both tasks share."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pytorch_lightning as pl
+import torch
+from torch import nn
+
+from swaynet.dynamics.region import Region
+from swaynet.errors import InputError
+from swaynet.inference.drifts import MonitoredBuilding
+from swaynet.inference.running import Mask
+from swaynet.inference.scaling import Scaling, columns, peaks
+from swaynet.learning.batches import Batch, Batches, Indices
+from swaynet.learning.sources import EventSets
+from swaynet.networks.protocol import Examples, Layout, Traits
+from swaynet.records.event import Array, Channel, Event
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """One held-out question, in scaled values: from `inputs`, estimate the `asked` of `truth`."""
+
+    event: Event
+    inputs: Array
+    truth: Array
+    asked: Mask
+
+
+Estimator = Callable[[Trial], Array]
+"""Answers a trial with scaled (steps, outputs)."""
+
+
+class EventData(pl.LightningDataModule, ABC):
+    """Events on one time grid, served scaled, in the form that the module's network takes."""
+
+    layout: Layout
+    scaling: Scaling
+
+    def __init__(self, sets: EventSets, inputs: Sequence[Channel], outputs: Sequence[Channel]):
+        super().__init__()
+        self.sets = sets
+        dt = sets.train[0].dt
+        duration = dt * max(event.steps - 1 for event in sets.train)
+        self.layout = Layout(tuple(inputs), tuple(outputs), dt, duration, len(sets.train))
+
+    @abstractmethod
+    def batches(self, part: str, traits: Traits, size: int) -> tuple["Plan", "Make"]:
+        """How to group and build the batches of "train" or "val"."""
+
+    @abstractmethod
+    def test_trials(self, index: int) -> Iterator[Trial]:
+        """The questions that one test event scores."""
+
+    @abstractmethod
+    def calibration_trials(self) -> Iterator[Trial]:
+        """The questions on validation events that calibrate the intervals."""
+
+    @abstractmethod
+    def estimator(self, network: nn.Module) -> Estimator:
+        """How `network` answers a trial."""
+
+    @abstractmethod
+    def baselines(self) -> dict[str, Estimator]:
+        """The classical estimators, fitted to the same events."""
+
+    def partners(self) -> Array:
+        """How much each channel says about each other, where that bears on the intervals."""
+        return np.empty((0, 0))
+
+    def items_per_epoch(self, traits: Traits) -> dict[str, int]:
+        """What `metrics.json` says of an epoch's size."""
+        return {}
+
+    def inputs(self, event: Event) -> Array:
+        """Scaled (steps, inputs)."""
+        return columns(event, self.layout.inputs) / self.scaling.inputs
+
+    def targets(self, event: Event) -> Array:
+        """Scaled (steps, outputs), with NaN for what the event lacks."""
+        return columns(event, self.layout.outputs) / self.scaling.outputs
+
+    def examples(self, events: Sequence[Event]) -> Examples:
+        """Whole events, for a network's `initialise`."""
+        inputs = [torch.from_numpy(self.inputs(event)) for event in events]
+        same = self.layout.inputs == self.layout.outputs
+        targets = inputs if same else [torch.from_numpy(self.targets(event)) for event in events]
+        return Examples(inputs, targets, torch.from_numpy(self.scaling.outputs))
+
+    def strongest(self) -> Array:
+        """The largest training peak of each input, then each output, in SI."""
+        channels = self.layout.inputs + self.layout.outputs
+        return np.max([peaks(columns(event, channels)) for event in self.sets.train], axis=0)
+
+    @cached_property
+    def buildings(self) -> tuple[MonitoredBuilding, ...]:
+        """The simulated buildings of known height whose displacements are among the outputs."""
+        structure = self.sets.train[0].structure
+        if structure is None:
+            return ()
+        in_region = isinstance(structure, Region)
+        moving = [c for c in self.layout.outputs if (c.quantity, c.frame) == _SWAY and c.story]
+        found = []
+        for building in structure.buildings if in_region else [structure]:
+            own = [c for c in moving if not in_region or c.building == building.name]
+            if building.heights is None or not own:
+                continue
+            own.sort(key=lambda channel: channel.story or 0)
+            levels = np.cumsum([0, *building.heights])[[0, *(c.story or 0 for c in own)]]
+            damage = building.damage_model()
+            found.append(
+                MonitoredBuilding(
+                    building.name,
+                    channels=[channel.name for channel in own],
+                    story_heights=np.diff(levels).tolist(),
+                    **({} if damage is None else {"thresholds": list(damage.medians)}),
+                )
+            )
+        return tuple(found)
+
+    def train_dataloader(self) -> Batches:
+        trainer, module = self._attached()
+        return Batches(
+            *self.batches("train", module.traits, module.recipe.batch_size),
+            seed=module.seed,
+            epoch=lambda: trainer.fit_loop.epoch_progress.current.processed,
+            rank=trainer.global_rank,
+            world=trainer.world_size,
+        )
+
+    def validation(self, traits: Traits, size: int) -> Batches:
+        """Every process validates on all of it, so that all take the same decisions."""
+        return Batches(*self.batches("val", traits, size))
+
+    def val_dataloader(self) -> Batches:
+        _, module = self._attached()
+        return self.validation(module.traits, module.recipe.batch_size)
+
+    def test_dataloader(self) -> range:
+        """The test events' numbers."""
+        return range(len(self.sets.test))
+
+    def predict_dataloader(self) -> range:
+        return self.test_dataloader()
+
+    def _attached(self) -> tuple[pl.Trainer, Any]:
+        assert self.trainer is not None, "pass this DataModule to a Trainer as `datamodule`"
+        return self.trainer, self.trainer.lightning_module
+
+
+Plan = Callable[[np.random.Generator], Sequence[Indices]]
+Make = Callable[[Indices], Batch]
+_SWAY = ("displacement", "relative")
+
+
+def channels_of(events: Sequence[Event]) -> list[Channel]:
+    """Every channel that moves in some event, in order of first appearance."""
+    found: dict[str, Channel] = {}
+    for event in events:
+        moves = np.fmax.reduce(event.values, axis=0) > np.fmin.reduce(event.values, axis=0)
+        for channel in np.array(event.channels)[moves]:
+            found.setdefault(channel.name.casefold(), channel)
+    return list(found.values())
+
+
+def named(channels: Sequence[Channel], names: str | Sequence[str], setting: str) -> list[Channel]:
+    """The channels called `names`, which the user gave as `setting`."""
+    by_name = {channel.name.casefold(): channel for channel in channels}
+    wanted = [str(name) for name in ([names] if isinstance(names, str | int) else names)]
+    for name in wanted:
+        if name.casefold() not in by_name:
+            known = ", ".join(channel.name for channel in channels)
+            raise InputError(f"{setting}: no training event has '{name}' moving, only {known}")
+    return list(dict.fromkeys(by_name[name.casefold()] for name in wanted))

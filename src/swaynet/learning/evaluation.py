@@ -1,0 +1,78 @@
+"""Scoring and calibrating an estimator on whole held-out events."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from swaynet.errors import InputError
+from swaynet.inference.intervals import Calibration, HeldOutCase, calibrate, deprivation
+from swaynet.inference.running import Mask
+from swaynet.inference.scaling import columns, peaks
+from swaynet.learning.data import Estimator, EventData, Trial
+from swaynet.records.event import Array, Event
+from swaynet.scoring.measures import Score, score
+
+
+def scores_of(data: EventData, estimator: Estimator, events: Iterable[int]) -> list[Score]:
+    """The errors in the numbered test events, in the channels' own units."""
+    trials = (trial for event in events for trial in data.test_trials(event))
+    return [each for trial in trials for each in trial_scores(data, trial, estimator(trial))]
+
+
+def trial_scores(data: EventData, trial: Trial, answer: Array) -> Iterator[Score]:
+    """The error of each asked channel, wherever any channel was recording."""
+    intensity = float(np.sqrt(np.nanmean(trial.inputs**2)))
+    recording = ~np.isnan(trial.inputs).all(axis=1)
+    for index in np.flatnonzero(trial.asked):
+        scale, channel = data.scaling.outputs[index], data.layout.outputs[index]
+        estimate, truth = scale * answer[recording, index], scale * trial.truth[recording, index]
+        if not np.isfinite(estimate).all():
+            raise InputError(f"the estimate of {channel.name} in {trial.event.name} is not finite")
+        if found := score(trial.event.name, channel, estimate, truth, intensity):
+            yield found
+
+
+def calibration_of(data: EventData, estimator: Estimator) -> Calibration:
+    """Intervals from the validation events."""
+    partners, cases = data.partners(), []
+    for trial in data.calibration_trials():
+        answer, deprived = estimator(trial), deprivation(partners, _lost(trial))
+        for c in np.flatnonzero(trial.asked).tolist():
+            case = HeldOutCase.of(trial.event.name, c, deprived[c], answer[:, c], trial.truth[:, c])
+            cases += [case] if case else []
+    return calibrate(cases, len(data.layout.outputs), partners)
+
+
+def covered(data: EventData, calibration: Calibration, trial: Trial, answer: Array) -> list[bool]:
+    """Whether each asked channel's interval holds the peak that its sensor recorded."""
+    recorded, estimated = peaks(data.targets(trial.event)), peaks(answer)
+    half_width = calibration.uncertainty(_lost(trial)).half_width
+    asked = trial.asked & (recorded > 0) & np.isfinite(half_width)
+    ratio = np.maximum(estimated[asked] / recorded[asked], 1e-300)
+    return (np.abs(np.log(ratio)) <= half_width[asked]).tolist()
+
+
+def estimated_event(data: EventData, estimator: Estimator, index: int) -> Event:
+    """A test event's outputs, each as estimated in the first trial that asks for it."""
+    event = data.sets.test[index]
+    values = np.full((event.steps, len(data.layout.outputs)), np.nan)
+    pending = np.ones(values.shape[1], dtype=bool)
+    for trial in data.test_trials(index):
+        if (fresh := trial.asked & pending).any():
+            values[:, fresh] = (estimator(trial) * data.scaling.outputs)[:, fresh]
+            pending &= ~fresh
+    whole = replace(event, channels=data.layout.outputs, values=values)
+    return whole.select([name for name, left in zip(whole.names, pending, strict=True) if not left])
+
+
+def true_event(data: EventData, index: int, estimate: Event) -> Event:
+    """What `estimate` should be, after the inputs if they are other channels."""
+    event = (data.sets.truth or data.sets.test)[index]
+    inputs = () if data.layout.inputs == data.layout.outputs else data.layout.inputs
+    channels = (*inputs, *estimate.channels)
+    return replace(event, channels=channels, values=columns(event, channels))
+
+
+def _lost(trial: Trial) -> Mask:
+    return trial.asked | np.isnan(trial.truth).all(axis=0)

@@ -1,0 +1,92 @@
+"""`metrics.json`: a trained model's test errors beside its baselines'."""
+
+from collections import defaultdict
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from swaynet.errors import InputError
+from swaynet.inference.intervals import UNRECOVERABLE
+from swaynet.inference.model import TrainedModel
+from swaynet.learning.data import Estimator
+from swaynet.learning.evaluation import covered, scores_of, trial_scores
+from swaynet.learning.task import TaskModule
+from swaynet.scoring.measures import Score, summarise
+
+
+def measure(module: TaskModule, model: TrainedModel) -> dict[str, Any]:
+    """Score the model and the baselines on the same test events."""
+    data, progress = module.data, module.progress
+    events, estimator = range(len(data.sets.test)), data.estimator(model.network)
+    scores: list[Score] = []
+    inside: list[bool] = []
+    for trial in (trial for event in events for trial in data.test_trials(event)):
+        answer = estimator(trial)
+        scores += trial_scores(data, trial, answer)
+        inside += covered(data, model.calibration, trial, answer)
+    if not scores:
+        raise InputError("no test event has a channel to score; check the test events")
+    rivals: dict[str, Estimator] = {"zero": lambda trial: np.zeros_like(trial.truth)}
+    rivals |= data.baselines()
+    baselines = {name: summarise(scores_of(data, each, events)) for name, each in rivals.items()}
+    unseen = model.record is None
+    metrics = {
+        "task": model.task,
+        "model": model.name,
+        "evaluation": "unseen earthquakes" if unseen else "fit to the training record",
+        "seed": module.seed,
+        "epochs": progress.epochs,
+        "train_seconds": progress.seconds,
+        **data.items_per_epoch(module.traits),
+        "events": {part: len(getattr(data.sets, part)) for part in ("train", "val", "test")},
+        "test": summarise(scores),
+        "baselines": baselines,
+        "channels": {
+            name: summarise(own) | {"unit": own[0].unit}
+            for name, own in _grouped(scores, "channel").items()
+        },
+        "validation": {name.removeprefix("val/"): value for name, value in progress.best.items()},
+        "losses": {
+            term: progress.best[f"val/{term}"]
+            for term in ("data", "physics", "initial")
+            if f"val/{term}" in progress.best
+        },
+        **({"coverage": float(np.mean(inside))} if inside and unseen else {}),
+        "examples": _examples(scores),
+        "modes": [asdict(mode) for mode in model.modes()],
+        "warnings": _warnings(model),
+    }
+    return metrics | {"scores": [vars(each) for each in scores]}
+
+
+def _grouped(scores: list[Score], key: str) -> dict[str, list[Score]]:
+    groups = defaultdict(list)
+    for each in scores:
+        groups[getattr(each, key)].append(each)
+    return groups
+
+
+def _examples(scores: list[Score]) -> dict[str, str]:
+    events = _grouped(scores, "event")
+    ranked = sorted(events, key=lambda name: summarise(events[name])["relative_l2_mean"])
+    median = {"median": ranked[(len(ranked) - 1) // 2]} if len(ranked) > 1 else {}
+    return median | {"worst": ranked[-1]}
+
+
+def _warnings(model: TrainedModel) -> list[str]:
+    calibration, found = model.calibration, []
+    if model.record is not None:
+        return found
+    if not calibration.enough_events:
+        found.append(
+            f"too few validation events ({calibration.events}) to calibrate, "
+            "so the intervals are wide"
+        )
+    errors = zip(model.layout.outputs, calibration.error, strict=True)
+    if hopeless := [channel.name for channel, error in errors if not error < UNRECOVERABLE]:
+        found.append(
+            f"cannot be estimated (validation error near zero's 1, or untested): "
+            f"{', '.join(hopeless)}"
+        )
+    return found

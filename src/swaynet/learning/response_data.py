@@ -1,0 +1,125 @@
+"""The DataModule for response: whole events, from their inputs to their outputs."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import torch
+from torch import nn
+
+from swaynet.dynamics.building import ShearBuilding
+from swaynet.errors import InputError
+from swaynet.inference.gaps import flat_samples
+from swaynet.inference.prediction import require_whole
+from swaynet.inference.running import respond
+from swaynet.inference.scaling import Scaling, columns, root_mean_square
+from swaynet.learning.batches import Batch, Indices, in_groups, padded
+from swaynet.learning.data import Estimator, EventData, Make, Plan, Trial, channels_of, named
+from swaynet.learning.sources import EventSets, on_one_grid
+from swaynet.networks.protocol import Traits
+from swaynet.records.event import Event
+from swaynet.scoring.linear_filter import LinearFilter
+
+
+class ResponseData(EventData):
+    """`inputs` names the input channels, by default the first.
+
+    `outputs` defaults to all the others, or for a simulated building to u, v and a of each story.
+    """
+
+    def __init__(
+        self,
+        sets: EventSets,
+        inputs: Sequence[str] | None = None,
+        outputs: Sequence[str] | None = None,
+    ) -> None:
+        channels = channels_of(sets.train)
+        given = named(channels, inputs or _first_channel(sets.train), "data.inputs")
+        if outputs:
+            wanted = named(channels, outputs, "data.outputs")
+        elif isinstance(sets.train[0].structure, ShearBuilding):
+            order = ["displacement", "velocity", "acceleration"]
+            wanted = [channel for channel in channels if channel.frame == "relative"]
+            wanted.sort(key=lambda channel: (order.index(channel.quantity), channel.story))
+        else:
+            wanted = channels
+        wanted = [channel for channel in wanted if channel not in given]
+        if not wanted:
+            raise InputError(f"the events have no channel to predict besides '{given[0].name}'")
+        for event in [*sets.train, *sets.val, *sets.test]:
+            require_whole(event.select([channel.name for channel in given]))
+        super().__init__(on_one_grid(sets, "linear"), given, wanted)
+        self.scaling = Scaling(
+            *(
+                root_mean_square([columns(event, side) for event in self.sets.train], side)
+                for side in (given, wanted)
+            )
+        )
+
+    def scale_without_labels(self, building: ShearBuilding) -> None:
+        """Scale the outputs by the ground's RMS and the first period, to train on physics alone."""
+        frequency = 2 * np.pi / building.natural_periods[0]
+        powers = {"displacement": 2, "velocity": 1, "acceleration": 0}
+        outputs = np.array([frequency ** -powers[c.quantity] for c in self.layout.outputs])
+        self.scaling = replace(self.scaling, outputs=self.scaling.inputs[0] * outputs)
+
+    def targets(self, event: Event) -> np.ndarray:
+        values = super().targets(event)
+        return (
+            values if event.structure else np.where(flat_samples(values, event.dt), np.nan, values)
+        )
+
+    def batches(self, part: str, traits: Traits, size: int) -> tuple[Plan, Make]:
+        events = list(getattr(self.sets, part))
+        between = part == "val" and traits.time_only and self.sets.midpoints
+        events, offset = ([between], between.start) if between else (events, 0.0)
+        steps = np.array([event.steps for event in events])
+        pairs = [(self.inputs(event), self.targets(event)) for event in events]
+
+        def plan(random: np.random.Generator) -> list[Indices]:
+            # Events of about one length share a batch, so that little of it is padding.
+            groups = in_groups(np.argsort(steps * random.uniform(0.8, 1.2, len(steps))), size)
+            return [np.sort(groups[index]) for index in random.permutation(len(groups))]
+
+        @lru_cache(maxsize=1)
+        def make(*group: int) -> Batch:
+            inputs, _ = padded([pairs[index][0] for index in group], traits.dtype)
+            targets, known = padded([pairs[index][1] for index in group], traits.dtype)
+            time = offset + self.layout.dt * torch.arange(inputs.shape[1], dtype=torch.float64)
+            return Batch(
+                inputs, time.to(traits.dtype), targets, known, torch.tensor(steps[[*group]])
+            )
+
+        return plan, lambda group: make(*group)
+
+    def test_trials(self, index: int) -> Iterator[Trial]:
+        yield self._trial(self.sets.test[index], (self.sets.truth or self.sets.test)[index])
+
+    def calibration_trials(self) -> Iterator[Trial]:
+        return (self._trial(event, event) for event in self.sets.val)
+
+    def estimator(self, network: nn.Module) -> Estimator:
+        return lambda trial: respond(network, trial.inputs, self.layout.dt)
+
+    def baselines(self) -> dict[str, Estimator]:
+        fitted = LinearFilter.fit(
+            *(
+                [side(event) for event in events]
+                for events in (self.sets.train, self.sets.val)
+                for side in (self.inputs, self.targets)
+            )
+        )
+        return {"linear_filter": lambda trial: fitted.predict(trial.inputs)}
+
+    def _trial(self, event: Event, truth: Event) -> Trial:
+        asked = np.ones(len(self.layout.outputs), dtype=bool)
+        return Trial(event, self.inputs(event), self.targets(truth), asked)
+
+
+def _first_channel(events: Sequence[Event]) -> str:
+    firsts = {event.names[0].casefold(): event for event in events}
+    if len(firsts) > 1:
+        found = " and ".join(f"'{e.names[0]}' in {e.name}" for e in list(firsts.values())[:2])
+        raise InputError(f"the first channel is {found}; name the input with data.inputs")
+    return events[0].names[0]
