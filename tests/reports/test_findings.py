@@ -11,9 +11,9 @@ def peak(channel, value=2.0, high=2.5):
     return {"channel": channel, "unit": "cm", "peak": value, "low": 1.5, "high": high, "band": 0.25}
 
 
-def damage(name, drift, hazus_type="C1M"):
+def damage(name, drift, hazus_type="C1M", high=0.1):
     probabilities = DamageModel(hazus_type).probabilities(drift) if hazus_type else None
-    entry = {"name": name, "drift_ratio": drift, "low": drift / 2, "high": None, "estimated": True}
+    entry = {"name": name, "drift_ratio": drift, "low": drift / 2, "high": high, "estimated": True}
     return entry | {"probabilities": probabilities}
 
 
@@ -51,6 +51,13 @@ def test_refusals_and_warnings_come_first_and_ranking_is_by_damage(tmp_path, swa
     assert page.table("Peak")[0]["90% interval"] == "1.500 to unbounded"
     assert page.table("Cause")[0]["Cause"] == "flat-lined"
     assert {"<b>", "a", "measured", "recovered, with 90% band"} <= set(page.chart_texts)
+
+
+def test_an_unbounded_drift_is_ranked_first_as_unknown(tmp_path, parse):
+    entries = [damage("bounded", 0.02), damage("unbounded", 0.0001, None, high=None)]
+    write_findings(tmp_path, [found("q", damage=entries)])
+    first = parse(write_report(tmp_path)).table("Where")[0]
+    assert (first["Where"], first["Likeliest damage"]) == ("unbounded", "unknown")
 
 
 def test_only_a_filled_span_is_drawn_as_recovered(sway):

@@ -30,6 +30,13 @@ _LINES: dict[str, dict[str, Any]] = {
     "marked": {"linewidth": 1.3, "marker": "o", "markersize": 4},
     "points": {"linestyle": "none", "marker": "o", "markersize": 4, "alpha": 0.7},
 }
+_LEGEND_WIDTH = 1.9
+_LEGENDS: dict[str, dict[str, Any]] = {
+    "corner": {"loc": "upper right"},
+    "clear": {"loc": "best"},
+    "above": {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0},
+    "beside": {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0},
+}
 _SETTINGS: dict[Any, Any] = {
     "text.parse_math": False,
     "text.usetex": False,
@@ -79,7 +86,7 @@ class Panel:
     x_ticks: Sequence[float] = ()
     whole_y: bool = False
     x_from_zero: bool = False
-    legend: str = "upper right"
+    legend: Literal["corner", "clear", "above", "beside"] = "corner"
     height: float = 2.9
 
 
@@ -96,6 +103,7 @@ def to_figure(panels: Sequence[Panel], widths: Sequence[float] = (1,)) -> "Figur
         for row, height, bottom in zip(rows, heights, total - np.cumsum(heights), strict=True):
             for panel, left, right in zip(row, edges, edges[1:], strict=False):
                 width, tall = right - left - _LEFT - _RIGHT, height - _TOP - _BOTTOM
+                width -= _LEGEND_WIDTH * (panel.legend == "beside")
                 box = (left + _LEFT) / _WIDTH, (bottom + _BOTTOM) / total
                 axes = figure.add_axes((*box, width / _WIDTH, tall / total))
                 _draw(axes, panel, width, tall)
@@ -135,7 +143,7 @@ def _draw(axes: "Axes", panel: Panel, width: float, height: float) -> None:
         else:
             axes.vlines(curve.x, curve.low, curve.high, color=curve.colour, linewidth=1.3)
 
-    axes.xaxis.set_major_locator(MaxNLocator(min(8, int(1.6 * width)), steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(min(10, 2 + int(1.5 * width)), steps=[1, 2, 5, 10]))
     axes.yaxis.set_major_locator(
         MaxNLocator(2 + int(2 * height), steps=[1, 2, 5, 10], integer=panel.whole_y)
     )
@@ -156,22 +164,23 @@ def _draw(axes: "Axes", panel: Panel, width: float, height: float) -> None:
         axes.set_xticks(places, [_fitted(panel.x_names[place], room) for place in places])
         axes.set_xlim(-0.5, len(panel.x_names) - 0.5)
 
-    axes.set_title(_fitted(panel.title, 12 * width), loc="left")
+    room = 13 * width - 45 * (panel.legend == "above")
+    axes.set_title(_fitted(panel.title, room), loc="left")
     axes.set_xlabel(_fitted(panel.x_label, 15 * width))
     axes.set_ylabel(_fitted(panel.y_label, 15 * (height + _BOTTOM)))
     axes.xaxis.set_label_coords(0.5, -0.26 / height)
     axes.yaxis.set_label_coords(-0.58 / width, 0.5)
     if labelled:
-        labels = [_fitted(label, 10 * width) for label in labelled]
-        columns = len(labels) if width > 5 and sum(map(len, labels)) < 50 else 1
-        axes.legend(labelled.values(), labels, loc=panel.legend, ncols=columns)  # type: ignore[call-overload]
+        labels = [_fitted(label, 26) for label in labelled]
+        columns = len(labels) if panel.legend == "above" else 1
+        axes.legend([*labelled.values()], labels, ncols=columns, **_LEGENDS[panel.legend])
 
 
 def _logarithmic(axes: "Axes", name: Literal["x", "y"], panel: Panel) -> None:
     """A log scale with plain tick labels, unless there is nothing positive to put on it."""
     from matplotlib.ticker import LogLocator, NullLocator
 
-    values = np.concatenate([np.ravel(getattr(curve, name)) for curve in panel.curves] or [[]])
+    values = np.concatenate([np.ravel(getattr(curve, name)) for curve in panel.curves])
     values = values[np.isfinite(values) & (values > 0)]
     if not values.size:
         return
@@ -186,7 +195,7 @@ def _logarithmic(axes: "Axes", name: Literal["x", "y"], panel: Panel) -> None:
     axis.set_major_formatter(_tick)
 
 
-def _tick(value: float, _position: int) -> str:
+def _tick(value: float, _position: float) -> str:
     return f"{value:.6g}".replace("e-0", "e-").replace("e+0", "e").replace("-", "−")
 
 

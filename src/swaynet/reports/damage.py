@@ -3,11 +3,11 @@
 from typing import Any
 
 from swaynet.dynamics.damage import DAMAGE_STATES
-from swaynet.reports.page import Figures, Flag, Tone
+from swaynet.reports.page import Flag, Tone
 
 DAMAGE_NOTE = (
     "Damage states come from lognormal fragility curves on drift. They are a screening aid and "
-    "do not replace an inspection."
+    "do not replace an inspection. States below 0.5% are not listed."
 )
 
 _TONES: tuple[Tone, ...] = ("good", "note", "warning", "bad", "bad")
@@ -35,12 +35,15 @@ def damage_cells(probabilities: dict[str, float] | None) -> dict[str, Any]:
     if probabilities is None:
         return {}
     state = likeliest(probabilities)
-    cells = {f"P({name})": _chance(probabilities[name]) for name in DAMAGE_STATES}
-    return {"Likeliest damage": Flag(state, _TONES[DAMAGE_STATES.index(state)]), **cells}
+    chances = ", ".join(
+        f"{name}\N{NO-BREAK SPACE}{_chance(probabilities[name])}"
+        for name in DAMAGE_STATES
+        if probabilities[name] >= 0.005
+    )
+    flag = Flag(state, _TONES[DAMAGE_STATES.index(state)])
+    return {"Likeliest damage": flag, "Probabilities": chances}
 
 
-def _chance(probability: float) -> Figures:
-    """Whole percent, which never rounds to impossible or certain."""
-    if probability < 0.005:
-        return Figures("<1%")
-    return Figures(">99%" if probability >= 0.995 else f"{probability:.0%}")
+def _chance(probability: float) -> str:
+    """Whole percent, which never rounds to certain."""
+    return ">99%" if probability >= 0.995 else f"{probability:.0%}"

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from swaynet.dynamics.building import ShearBuilding
+from swaynet.dynamics.damage import DamageModel
 from swaynet.dynamics.response import Response
 from swaynet.records.event import Array
 from swaynet.reports.damage import likeliest, severity
@@ -30,6 +31,7 @@ class Demands:
     building: ShearBuilding
     pga: float
     peaks: dict[str, Array]
+    fragility: DamageModel | None
 
     @classmethod
     def of(cls, response: Response, event: str) -> "Demands":
@@ -51,7 +53,7 @@ class Demands:
         if not building.is_linear:
             peaks[DUCTILITY] = peaks[DRIFT] / building.yield_displacement
             peaks[RESIDUAL_DRIFT] = np.abs(drift[-1] - shear[-1] / building.stiffnesses)
-        return cls(event, building, response.motion.pga, peaks)
+        return cls(event, building, response.motion.pga, peaks, building.damage_model())
 
     def largest(self, column: str) -> float:
         return float(self.peaks[column].max())
@@ -62,7 +64,7 @@ class Demands:
 
     def severity(self, measure: str) -> tuple[float, ...]:
         """A sort key: the worst story's damage, then the largest peak in the column `measure`."""
-        model = self.building.damage_model()
+        model = self.fragility
         probabilities = model.probabilities(self.largest(DRIFT_RATIO)) if model else None
         return severity(probabilities, self.largest(measure))
 
@@ -81,12 +83,13 @@ class Demands:
     def _row(self, story: int, peaks: dict[str, float]) -> dict[str, Any]:
         row = {"event": self.event, "building": self.building.name, "story": story + 1}
         row |= {**peaks, PGA: self.pga}
-        if (model := self.building.damage_model()) is not None:
-            probabilities = model.probabilities(peaks[DRIFT_RATIO])
+        if self.fragility is not None:
+            probabilities = self.fragility.probabilities(peaks[DRIFT_RATIO])
             row["likeliest_damage"] = likeliest(probabilities)
             row |= {f"p_{state}": chance for state, chance in probabilities.items()}
         return row
 
 
 def _peak(histories: Array) -> Array:
-    return np.maximum(histories.max(axis=0), -histories.min(axis=0))
+    """Of each column. Reducing contiguous rows is several times faster than a narrow table."""
+    return np.abs(histories.T, order="C").max(axis=1)

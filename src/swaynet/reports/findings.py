@@ -12,12 +12,13 @@ from swaynet.records.reading import read_event
 from swaynet.reports.charts import INK, ORANGE, Panel
 from swaynet.reports.damage import DAMAGE_NOTE, damage_cells, severity
 from swaynet.reports.modes import add_modes
-from swaynet.reports.page import MAX_ROWS, Figures, Page, counted, number, percent
+from swaynet.reports.page import MAX_ROWS, Figures, Flag, Page, counted, number, percent
 from swaynet.reports.plots import HISTORY_HEIGHT, history, in_own_unit, spectrum_panel
 
 _MAX_EVENTS = 3
 _MAX_CHANNELS = 6
 _SOURCE = "findings.json"
+_UNKNOWN = {"Likeliest damage": Flag("unknown", "bad")}
 
 Entry = dict[str, Any]
 
@@ -53,7 +54,7 @@ def findings_page(folder: Path, findings: Entry) -> Page:
 
 
 def _named(name: str, text: str) -> str:
-    return text if text.startswith(name) else f"{name}: {text}"
+    return text if text.startswith(f"{name}: ") else f"{name}: {text}"
 
 
 def _severity(damage: Entry) -> tuple[float, ...]:
@@ -112,7 +113,7 @@ def _add_damage(page: Page, events: list[Entry]) -> None:
             "Drift ratio": percent(damage["drift_ratio"]),
             "90% interval": _interval(damage, percent) if damage["estimated"] else None,
             "Residual drift ratio": percent(damage.get("residual_drift_ratio")),
-            **damage_cells(damage["probabilities"]),
+            **(_UNKNOWN if damage["high"] is None else damage_cells(damage["probabilities"])),
             "Note": damage.get("note"),
         }
         for name, damage in ranked[:MAX_ROWS]
@@ -122,7 +123,7 @@ def _add_damage(page: Page, events: list[Entry]) -> None:
     if any(rated):
         page.aside(DAMAGE_NOTE, "" if all(rated) else " Rows that have no damage state come first.")
     else:
-        page.aside("Ranked by drift ratio. A Hazus type or drift thresholds give damage states.")
+        page.aside("Damage states need a bounded drift, and a Hazus type or drift thresholds.")
 
 
 def _add_peaks(page: Page, events: list[Entry]) -> None:
@@ -183,7 +184,7 @@ def _channels_to_plot(event: Event, found: Entry, room: int) -> list[str]:
         found["peaks"], key=lambda p: (damage.get(p["channel"], ()), relative(p)), reverse=True
     )
     estimated = [peak["channel"] for peak in peaks]
-    others = [name for name in event.names if name not in set(estimated)]
+    others = [name for name in event.names if name not in estimated]
     others.sort(key=lambda name: damage.get(name, ()), reverse=True)
     return [*estimated[: room - bool(others)], *others][:room]
 
@@ -200,7 +201,7 @@ def _estimated_steps(event: Event, spans: list[Entry]) -> np.ndarray:
 def channel_panels(event: Event, found: Entry, name: str, recovering: bool) -> list[Panel]:
     """A history that tells measured from estimated samples, and its spectrum."""
     values, unit = in_own_unit(event, name)
-    peak = next((peak for peak in found["peaks"] if peak["channel"] == name), {})
+    peak: Entry = next((peak for peak in found["peaks"] if peak["channel"] == name), {})
     if recovering:
         estimated = _estimated_steps(event, [s for s in found["filled"] if s["channel"] == name])
     else:
@@ -216,7 +217,7 @@ def channel_panels(event: Event, found: Entry, name: str, recovering: bool) -> l
         joined = np.convolve(estimated, [1, 1, 1])[1:-1] > 0  # meets the measured line at its ends
         curves.append(history(event.time, np.where(joined, values, np.nan), label, ORANGE, band))
     return [
-        Panel(name, "time [s]", unit, curves, height=HISTORY_HEIGHT),
+        Panel(name, "time [s]", unit, curves, legend="above", height=HISTORY_HEIGHT),
         spectrum_panel([(values, ORANGE if estimated.any() else INK)], event.dt, unit),
     ]
 

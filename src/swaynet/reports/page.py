@@ -18,8 +18,9 @@ MAX_ROWS = 200
 
 Tone = Literal["good", "warning", "bad", "note"]
 
+_OPEN_ITEMS = 20
 _STYLE = """
-body{font:15px/1.5 system-ui,sans-serif;color:#1d2530;background:#fff;max-width:1060px;
+body{font:15px/1.5 system-ui,sans-serif;color:#1d2530;background:#fff;max-width:1140px;
 margin:0 auto;padding:24px 24px 64px;overflow-wrap:break-word}
 h1{font-size:26px;margin:0}h3{font-size:16px;margin:24px 0 6px}
 h2{font-size:19px;margin:36px 0 10px;padding-bottom:4px;border-bottom:1px solid #d5dae1}
@@ -33,10 +34,10 @@ dt{font-size:12.5px;color:#566170}dd{margin:0;font-size:18px;font-weight:600}
 .bad{background:#fde8e7;border-color:#c0281f}.note{background:#eaf1fa;border-color:#0b5cad}
 .scroll{overflow-x:auto;margin:10px 0}
 table{border-collapse:collapse;font-size:13.5px;font-variant-numeric:tabular-nums}
-th,td{padding:4px 10px;text-align:left;border-bottom:1px solid #e3e7ec;vertical-align:top}
+th,td{padding:4px 8px;text-align:left;border-bottom:1px solid #e3e7ec;vertical-align:top}
 th{background:#f3f5f8;vertical-align:bottom}.number{text-align:right}td.number{white-space:nowrap}
 td span{border-radius:3px;padding:1px 6px;font-weight:600}
-figure{margin:14px 0}img{max-width:100%}
+figure{margin:14px 0}img{width:100%}
 details{margin:12px 0}summary{cursor:pointer;font-weight:600}
 pre{background:#f3f5f8;padding:12px;overflow-x:auto;font-size:13px}
 """
@@ -115,15 +116,15 @@ class Page:
         self, tone: Tone, headline: str, items: Sequence[str] = (), on_top: bool = False
     ) -> None:
         """A coloured box with a list, here or `on_top`, just under the title."""
-        shown = list(items[:MAX_ROWS])
+        bullets = [f"<li>{escape(item)}</li>" for item in items[:MAX_ROWS]]
         if len(items) > MAX_ROWS:
-            shown.append(f"… and {len(items) - MAX_ROWS:,} more")
-        bullets = "".join(f"<li>{escape(item)}</li>" for item in shown)
-        self._blocks.insert(
-            2 if on_top else len(self._blocks),
-            f'<div class="alert {tone}"><strong>{escape(headline)}</strong>'
-            f"{f'<ul>{bullets}</ul>' if bullets else ''}</div>",
-        )
+            bullets.append(f"<li>… and {len(items) - MAX_ROWS:,} more</li>")
+        body = f"<ul>{''.join(bullets[:_OPEN_ITEMS])}</ul>" if items else ""
+        if rest := "".join(bullets[_OPEN_ITEMS:]):
+            more = f"<summary>{len(items) - _OPEN_ITEMS:,} more</summary>"
+            body += f"<details>{more}<ul>{rest}</ul></details>"
+        box = f'<div class="alert {tone}"><strong>{escape(headline)}</strong>{body}</div>'
+        self._blocks.insert(2 if on_top else len(self._blocks), box)
 
     def table(
         self,
@@ -145,7 +146,9 @@ class Page:
                 self._blocks.append(_table(shown[open_rows:]))
         total = max(total, len(rows))
         if total > len(shown):
-            self.aside(f"The first {len(shown)} of {total:,} rows. All are in ", Link(rest, rest))
+            self.aside(
+                f"The first {len(shown)} of {total:,} rows. All are in ", Link(rest, rest), "."
+            )
 
     def chart(self, panels: Sequence[Panel], caption: str, widths: Sequence[float] = (1,)) -> None:
         """Panels in rows of `len(widths)`, embedded as one image."""

@@ -1,18 +1,16 @@
 """What `swaynet simulate` keeps beside its events: `summary.csv`, and the data of its report."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from swaynet.dynamics.building import ShearBuilding
-from swaynet.dynamics.incoherence import incoherent_grounds
 from swaynet.dynamics.integrator import Integrator
 from swaynet.dynamics.region import Region
 from swaynet.dynamics.response import Response
-from swaynet.dynamics.simulation import simulate
+from swaynet.dynamics.simulation import building_responses
 from swaynet.dynamics.spectra import response_spectrum
 from swaynet.dynamics.structures import Structure
 from swaynet.records.event import Array, Event
@@ -51,7 +49,11 @@ def record_simulation(
     cases: list[Demands] = []
     worst: tuple[Demands, Response] | None = None
     for motion, event in zip(motions, events, strict=True):
-        for response in _responses(structure, motion, event, integrator):
+        if isinstance(structure, Region):
+            responses = building_responses(structure, motion, integrator)
+        else:
+            responses = iter([Response(structure, motion, event.values)])
+        for response in responses:
             case = Demands.of(response, motion.name)
             cases.append(case)
             if worst is None or case.severity(measure) > worst[0].severity(measure):
@@ -81,19 +83,6 @@ def record_simulation(
         },
     }
     write_json(Path(folder) / SIMULATION, simulation)
-
-
-def _responses(
-    structure: Structure, motion: GroundMotion, event: Event, integrator: Integrator | str | None
-) -> Iterator[Response]:
-    if not isinstance(structure, Region):
-        yield Response(structure, motion, event.values)
-        return
-    grounds: Iterator[GroundMotion] = repeat(motion)
-    if structure.incoherence:
-        grounds = incoherent_grounds(motion, structure.incoherence, structure.seed)
-    for building, ground in zip(structure.buildings, grounds, strict=False):
-        yield simulate(building, ground, integrator)
 
 
 def _largest(

@@ -10,7 +10,7 @@ from swaynet.records.units import GRAVITY
 from swaynet.reports import demands
 from swaynet.reports.charts import BLUE, GREY, INK, ORANGE, PALETTE, Curve, Panel
 from swaynet.reports.damage import DAMAGE_NOTE, damage_cells
-from swaynet.reports.page import Link, Page, counted, number, percent
+from swaynet.reports.page import Figures, Link, Page, counted, number, percent
 
 _SHOWN = {
     demands.PGA: ("PGA", "g", 1 / GRAVITY),
@@ -48,6 +48,11 @@ def simulation_page(_folder: Path, simulation: Entry) -> Page:
             "Likeliest damage, worst story": _damage(first).get("Likeliest damage"),
         }
     )
+    if _damage(first) and not worst["yielding"]:
+        page.alert(
+            "note",
+            "The most severe building is modelled as linear: it does not yield at any drift.",
+        )
     if events * buildings > 1:
         _add_cases(page, simulation)
         page.section(f"The most severe case: {first['building']} under {first['event']}")
@@ -123,7 +128,7 @@ def _profile_panel(simulation: Entry, column: str, title: str) -> Panel:
             Curve(greatest, stories, "envelope", ORANGE, "reference"),
         ]
     return Panel(
-        title, _label(column), "story", curves, whole_y=True, x_from_zero=True, legend="best"
+        title, _label(column), "story", curves, whole_y=True, x_from_zero=True, legend="clear"
     )
 
 
@@ -172,7 +177,7 @@ def _add_histories(page: Page, worst: Entry) -> None:
         "The building is linear, so the shear includes the damping force that opens the loops."
     )
     if worst["yielding"]:
-        caption = f"The {worst['yielding']} spring's force, without the damping force."
+        caption = f"The spring's force, without the damping force ({worst['yielding']})."
     page.chart(panels, caption, [1] * max(2, len(panels)))
 
 
@@ -186,7 +191,7 @@ def _add_modes(page: Page, simulation: Entry) -> None:
             "Period [s]": number(period, 4),
             "Frequency [Hz]": number(1 / period, 4),
             "Damping": percent(damping),
-            "Modal mass": percent(round(share, 4)),
+            "Modal mass": Figures(f"{share:.2%}"),
         }
         for mode, (period, damping, share) in enumerate(columns, 1)
     ]
@@ -199,9 +204,9 @@ def _add_modes(page: Page, simulation: Entry) -> None:
             for mode, (shape, colour) in enumerate(zip(modes["shapes"], PALETTE, strict=False), 1)
         ]
         panel = Panel(
-            "Mode shapes", "shape", "floor", curves, whole_y=True, legend="best", height=3.6
+            "Mode shapes", "shape", "floor", curves, whole_y=True, legend="beside", height=3.6
         )
-        page.chart([panel], "Each is scaled to a largest value of 1.", (1, 1))
+        page.chart([panel], "Each is scaled to a largest value of 1.", (3, 2))
     if simulation["building_count"] > 1:
         page.section("Buildings")
         rows = [

@@ -1,8 +1,10 @@
 """Plots of a sweep's result against each swept setting."""
 
+from typing import Literal
+
 import numpy as np
 
-from swaynet.reports.charts import BLUE, GREY, INK, PALETTE, Curve, Panel
+from swaynet.reports.charts import GREY, INK, PALETTE, Curve, Panel
 from swaynet.reports.page import Page
 from swaynet.reports.sweep_rows import Outcome, baseline_errors, grouped, spread
 from swaynet.reports.training import HEADLINE, baseline_name
@@ -21,7 +23,17 @@ def add_trends(page: Page, outcomes: list[Outcome], swept: list[str]) -> None:
     caption = (
         "Each point is a median over seeds and any settings not named; its bar is their range."
     )
-    page.chart(panels, caption, (1, 1) if len(panels) > 1 else (1,))
+    page.chart(
+        panels,
+        caption,
+    )
+
+
+def _is_number(text: str) -> bool:
+    try:
+        return bool(np.isfinite(float(text)))
+    except ValueError:
+        return False
 
 
 def trend_panel(outcomes: list[Outcome], swept: list[str], key: str, measure: str) -> Panel:
@@ -30,13 +42,11 @@ def trend_panel(outcomes: list[Outcome], swept: list[str], key: str, measure: st
     Models are kept apart for as long as possible, since their errors differ the most.
     """
     values = list(dict.fromkeys(outcome.setting(key) for outcome in outcomes))
-    try:
-        places = {value: float(value) for value in values}
-        values.sort(key=places.__getitem__)
-        names = []
-    except ValueError:
-        places, names = {value: place for place, value in enumerate(values)}, values
-    x = np.array([places[value] for value in values])
+    numeric = all(map(_is_number, values))
+    if numeric:
+        values.sort(key=float)
+    names = [] if numeric else values
+    x = np.array([float(value) for value in values] if numeric else range(len(values)))
 
     def spreads(group: list[Outcome], column: str) -> np.ndarray:
         by_value = grouped(group, [key])
@@ -46,11 +56,13 @@ def trend_panel(outcomes: list[Outcome], swept: list[str], key: str, measure: st
     while len(grouped(outcomes, others)) > 6:
         others.pop()
     curves = []
-    for (choice, group), colour in zip(grouped(outcomes, others).items(), PALETTE, strict=False):
+    groups = grouped(outcomes, others)
+    for place, (choice, group) in enumerate(groups.items()):
         label = ", ".join(f"{k.split('.')[-1]}={v}" for k, v in zip(others, choice, strict=True))
         median, low, high = spreads(group, measure)
-        style = "points" if names else "marked"
-        curves.append(Curve(x, median, label, colour if others else BLUE, style, low, high))
+        aside = 0 if numeric else 0.06 * (place - (len(groups) - 1) / 2)  # keeps the bars apart
+        style: Literal["marked", "points"] = "marked" if numeric else "points"
+        curves.append(Curve(x + aside, median, label, PALETTE[place], style, low, high))
     for name in dict.fromkeys(name for each in outcomes for name in baseline_errors(each.results)):
         median = spreads(outcomes, f"{name}_{HEADLINE}")[0]
         colour = {"zero": GREY, "wiener": INK}.get(name, PALETTE[-1])
@@ -64,6 +76,6 @@ def trend_panel(outcomes: list[Outcome], swept: list[str], key: str, measure: st
         log_y=measure == HEADLINE,
         x_names=names,
         x_ticks=() if names or len(x) > 8 else x.tolist(),
-        legend="best",
-        height=3.6,
+        legend="beside",
+        height=3.2,
     )

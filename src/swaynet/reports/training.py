@@ -37,7 +37,7 @@ def baseline_name(key: str) -> str:
 
 
 def verdict(metrics: dict[str, Any]) -> tuple[Tone, str]:
-    """One sentence that sets the model's median error against its best baseline's."""
+    """A verdict that sets the model's median error against its best baseline's."""
     model, error = metrics["model"], metrics["test"][HEADLINE]
     if error is None or not np.isfinite(error):
         return "bad", f"{model} has no finite test error."
@@ -49,15 +49,15 @@ def verdict(metrics: dict[str, Any]) -> tuple[Tone, str]:
     best = min(rivals, key=rivals.__getitem__, default=None)
     if best is None:
         return "note", f"{model} has a median relative L2 of {number(error)}."
-    name = baseline_name(best)
-    figures = f"median relative L2 {number(error)} for {model}, {number(rivals[best])} for {name}"
+    own, name, rival = number(error), baseline_name(best), number(rivals[best])
+    figures = f"Median relative L2: {model} {own}, {name} {rival}."
     if error >= rivals.get("zero", np.inf):
-        return "bad", f"{model} is no better than predicting zero: {figures}."
-    if error > rivals[best]:
-        return "warning", f"A baseline wins. The {name} beats {model}: {figures}."
+        return "bad", f"{model} is no better than predicting zero. {figures}"
+    if error > 1.01 * rivals[best]:
+        return "warning", f"The {name} beats {model}. {figures}"
     if error > 0.99 * rivals[best]:
-        return "warning", f"{model} only matches its best baseline: {figures}."
-    return "good", f"{model} beats its baselines: {figures}."
+        return "warning", f"{model} only matches its best baseline. {figures}"
+    return "good", f"{model} beats its baselines. {figures}"
 
 
 def training_page(folder: Path, metrics: dict[str, Any]) -> Page:
@@ -161,11 +161,11 @@ def _add_scatter(page: Page, scores: Scores, coverage: float | None) -> None:
         peaks.append(Panel(f"Peaks in {unit}", *labels, curves, True, True))
         errors.append(Curve(intensity, error, unit * (len(by_unit) > 1), colour, "points"))
     labels = "input RMS / training RMS", "relative L2"
-    panels = [*peaks, Panel("Error against intensity", *labels, errors, True, True, legend="best")]
+    panels = [*peaks, Panel("Error against intensity", *labels, errors, True, True, legend="clear")]
     caption = "One point per event and channel. A peak below the dashed line is underestimated."
     if any(len(group) > _MAX_POINTS for group in by_unit.values()):
         caption += f" {_MAX_POINTS} points per unit are drawn, the worst ones among them."
-    page.chart(panels, caption, [1] * (len(panels) if len(panels) <= 4 else 3))
+    page.chart(panels, caption, (1, 1) if len(panels) in (2, 4) else (1, 1, 1))
 
 
 def _by_unit(scores: Scores) -> dict[str, Scores]:
