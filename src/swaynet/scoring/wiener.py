@@ -92,12 +92,15 @@ def completed(events: Sequence[Array]) -> list[Array]:
     missing = sum(np.isnan(event).sum(axis=0) for event in events)
     order = np.argsort(missing, kind="stable")
     size = 2 * fast_size(max(len(event) for event in events))
+    if missing.min() > 0:  # The first channel's gaps can only be filled in a second pass.
+        order = np.r_[order, order]
     for done, channel in enumerate(order):
+        others = np.setdiff1d(order[:done], channel)
         gaps = [np.isnan(event[:, channel]) for event in events]
-        if not done or not any(gap.any() for gap in gaps) or all(gap.all() for gap in gaps):
+        if not others.size or not any(gap.any() for gap in gaps) or all(gap.all() for gap in gaps):
             continue
-        nearest = np.argsort(np.abs(order[:done] - channel), kind="stable")[:REFERENCES]
-        columns = np.r_[channel, order[nearest]]
+        nearest = np.argsort(np.abs(others - channel), kind="stable")[:REFERENCES]
+        columns = np.r_[channel, others[nearest]]
         pairs = list(zip(filled, gaps, strict=True))
         known = [event[:, columns] * ~gap[:, None] for event, gap in pairs if not gap.all()]
         spectra = CrossSpectra.of(transform(known, size), np.arange(len(columns)))
