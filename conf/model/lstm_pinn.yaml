@@ -18,4 +18,5 @@ learning_rate: 1e-3
 final_learning_rate: 1e-5
 gradient_clip: 1.0
 validate_every: 100
-loss: {data: 1.0, physics: 1.0, initial: 1.0}
+# The equation of motion magnifies an error in a high mode a hundredfold, hence the weights.
+loss: {data: 1.0, physics: 0.01, initial: 0.01}

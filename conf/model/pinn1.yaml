@@ -6,11 +6,12 @@ network:
   width: 128
   layers: 3
   time_encoding: fourier  # or raw
-  time_features: 32
+  time_features: 16
   band: 2.0               # the highest harmonic, over the Nyquist frequency
 epochs: 10000
 learning_rate: 1e-3
 final_learning_rate: 1e-5
 validate_every: 100
 patience: 50
-loss: {data: 1.0, physics: 1.0, initial: 1.0}
+# The equation of motion magnifies an error in a high mode a hundredfold, hence the weights.
+loss: {data: 1.0, physics: 0.01, initial: 0.01}

@@ -8,10 +8,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
 
 LANES = 16
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
@@ -85,7 +89,7 @@ def store(typing: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
 
 
 @intrinsic
-def clip(typing: Any, value: Any, limit: Any) -> Any:
+def _clip(typing: Any, value: Any, limit: Any) -> Any:
     """`value` held within ±`limit`. NaN stays NaN."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
@@ -120,3 +124,13 @@ _define(operator.add, "fadd")
 _define(operator.sub, "fsub")
 _define(operator.mul, "fmul")
 _define(operator.truediv, "fdiv")
+
+
+@njit(cache=True, forceinline=True)
+def tanh(x: Any) -> Any:
+    """A rational minimax fit on [−7, 7], within 2e-6 of tanh everywhere."""
+    x = _clip(x, 7.0)
+    square = x * x
+    above = 1.0 + square * (0.123216497 + square * (0.00229262505 + square * 3.99351124e-06))
+    below = 1.0 + square * (0.456543118 + square * (0.0211496476 + square * 0.000143931336))
+    return x * above / below

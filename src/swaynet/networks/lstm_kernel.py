@@ -14,29 +14,16 @@ axis. Per block, with H hidden units and gates in torch's order (input, forget, 
 from typing import Any
 
 import numpy as np
-from numba import njit, prange
-from numpy.typing import NDArray
+from numba import int64, njit, prange
 
-from swaynet.networks.lanes import LANES, clip, load, splat, store
-
-Floats = NDArray[np.float32]
+from swaynet.networks.lanes import LANES, Floats, load, splat, store, tanh
 
 _CHUNK = 12  # steps whose gate gradients stay in the first-level cache
 
 
 @njit(cache=True, forceinline=True)
-def _tanh(x: Any) -> Any:
-    """A rational minimax fit on [−7, 7], within 2e-6 of tanh everywhere."""
-    x = clip(x, 7.0)
-    square = x * x
-    above = 1.0 + square * (0.123216497 + square * (0.00229262505 + square * 3.99351124e-06))
-    below = 1.0 + square * (0.456543118 + square * (0.0211496476 + square * 0.000143931336))
-    return x * above / below
-
-
-@njit(cache=True, forceinline=True)
 def _sigmoid(x: Any) -> Any:
-    return 0.5 + 0.5 * _tanh(0.5 * x)
+    return 0.5 + 0.5 * tanh(0.5 * x)
 
 
 @njit(cache=True)
@@ -122,12 +109,12 @@ def _layer_forward(
             _store_gates(gates, slot, unit, _add_products(sums, recurrent, unit, hidden, step))
         for unit in range(size):
             enter, forget, update, leave = _load_gates(gates, slot, unit)
-            enter, forget, update = _sigmoid(enter), _sigmoid(forget), _tanh(update)
+            enter, forget, update = _sigmoid(enter), _sigmoid(forget), tanh(update)
             _store_gates(gates, slot, unit, (enter, forget, update, _sigmoid(leave)))
             store(cell, step + 1, unit, forget * load(cell, step, unit) + enter * update)
         for unit in range(size):
             leave = load(gates, slot, 3 * size + unit)
-            store(hidden, step + 1, unit, leave * _tanh(load(cell, step + 1, unit)))
+            store(hidden, step + 1, unit, leave * tanh(load(cell, step + 1, unit)))
 
 
 @njit(cache=True, forceinline=True)
@@ -195,7 +182,7 @@ def _layer_backward(
             slot = step - start
             for unit in range(size):
                 enter, forget, update, leave = _load_gates(gates, step, unit)
-                squashed = _tanh(load(cell, step + 1, unit))
+                squashed = tanh(load(cell, step + 1, unit))
                 d_squashed = (load(flow, step, unit) + load(carried, 0, unit)) * leave
                 d_cell = load(carried, 1, unit) + d_squashed * (1.0 - squashed * squashed)
                 store(carried, 1, unit, d_cell * forget)
@@ -290,16 +277,24 @@ def backward_block(
 
 
 @njit(cache=True, parallel=True)
-def forward_blocks(units: Any, weights: Floats, work: Any, inputs: Floats, outputs: Floats) -> None:
+def forward_blocks(
+    blocks: int, units: Any, weights: Floats, work: Any, inputs: Floats, outputs: Floats
+) -> None:
     """`forward_block` for every block, on numba's threads."""
-    for block in prange(len(work[0])):
-        forward_block(np.int64(block), units, weights, work, inputs, outputs)
+    for block in prange(blocks):
+        forward_block(int64(block), units, weights, work, inputs, outputs)
 
 
 @njit(cache=True, parallel=True)
 def backward_blocks(
-    units: Any, weights: Floats, work: Any, d_outputs: Floats, d_weights: Floats, d_inputs: Floats
+    blocks: int,
+    units: Any,
+    weights: Floats,
+    work: Any,
+    d_outputs: Floats,
+    d_weights: Floats,
+    d_inputs: Floats,
 ) -> None:
     """`backward_block` for every block, on numba's threads."""
-    for block in prange(len(work[0])):
-        backward_block(np.int64(block), units, weights, work, d_outputs, d_weights, d_inputs)
+    for block in prange(blocks):
+        backward_block(int64(block), units, weights, work, d_outputs, d_weights, d_inputs)

@@ -30,7 +30,7 @@ class PINN(nn.Module):
         width: int = 128,
         layers: int = 3,
         time_encoding: str = "fourier",
-        time_features: int = 32,
+        time_features: int = 16,
         band: float = 2.0,
     ) -> None:
         super().__init__()

@@ -53,7 +53,7 @@ class SequenceLSTM(nn.Module):
         _start_open(self.lstm, forget_bias=-6.0 if fourier else 1.0)
 
     def initialise(self, train: Examples, val: Examples) -> None:
-        """Give the harmonics a velocity's spectrum, between the displacement's and acceleration's."""
+        """Give the harmonics a velocity's spectrum, as the middle of u, v and a."""
         if isinstance(self.time_encoding, FourierTime):
             omega = self.time_encoding.angular_frequencies()
             ratio = omega / response_frequency(self.layout, train.output_scale)

@@ -7,6 +7,9 @@ import torch
 from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
+from swaynet.networks import tanh_kernel
+from swaynet.networks.block_threads import compiled_for, run_blocks
+from swaynet.networks.lanes import LANES
 from swaynet.networks.settings import require_counts
 
 
@@ -38,43 +41,54 @@ class TanhLayers(nn.Module):
 
     def with_derivatives(self, jet: Tensor) -> Tensor:
         """From an input and its first two derivatives, (3, steps, inputs), those of the output."""
-        jet = jet.contiguous()
-        for layer in self.hidden:
-            jet = _TanhJet.apply(jet, layer.weight, layer.bias)
-        outputs = jet @ self.head.weight.T
-        outputs[0] += self.head.bias
-        return outputs * self.output_gain
+        if compiled_for(jet, self.head.weight) and self.head.in_features % LANES == 0:
+            outputs = _KernelLayers.apply(jet, *self.hidden.parameters(), self.head.weight)
+        else:
+            for layer in self.hidden:
+                sums, rate, curvature = jet @ layer.weight.T
+                value = torch.tanh(sums + layer.bias)
+                slope = 1 - value**2
+                jet = torch.stack([value, slope * rate, slope * (curvature - 2 * value * rate**2)])
+            outputs = jet @ self.head.weight.T
+        constant = nn.functional.pad(self.head.bias[None, None], (0, 0, 0, 0, 0, 2))
+        return (outputs + constant) * self.output_gain
 
 
-class _TanhJet(torch.autograd.Function):
-    """y = tanh z for z = Wx + b, with y′ = s z′ and y″ = s z″ − 2 y y′ z′, where s = 1 − y².
-
-    The backward pass is written out, since autograd's makes several times as many temporaries.
-    """
+class _KernelLayers(torch.autograd.Function):
+    """`with_derivatives` short of the head's bias, as matrix products and `tanh_kernel`."""
 
     @staticmethod
-    def forward(context: Any, jet: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        result = jet @ weight.T
-        value, first, second = result
-        value.add_(bias).tanh_()
-        slope = torch.addcmul(value.new_ones(()), value, value, value=-1)
-        rate = first.clone()
-        first.mul_(slope)
-        second.mul_(slope).addcmul_(value, first * rate, value=-2)
-        context.save_for_backward(jet, weight, result, slope, rate)
-        return result
+    def forward(context: Any, jet: Tensor, *parameters: Tensor) -> Tensor:
+        *weights, head = parameters[::2]
+        steps, width = jet.shape[1], head.shape[1]
+        # The last two are for the backward pass. The allocator keeps one large piece between calls.
+        work = jet.new_empty(len(weights) + 2, 3 * steps, width)
+        below = inputs = jet.reshape(3 * steps, -1)
+        kernels = tanh_kernel.forward_block, tanh_kernel.forward_blocks
+        blocks = -(-steps // tanh_kernel.BLOCK_STEPS)
+        for weight, bias, above in zip(weights, parameters[1::2], work, strict=False):
+            below = torch.mm(below, weight.T, out=above)
+            run_blocks(*kernels, blocks, below.view(3, -1, LANES), bias.view(1, -1, LANES))
+        context.save_for_backward(inputs, work, *weights, head)
+        return (head @ below.T).T.unflatten(0, (3, steps))
 
     @staticmethod
     @once_differentiable
-    def backward(context: Any, d_result: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        jet, weight, (value, first, second), slope, rate = context.saved_tensors
-        _, d_first, d_second = d_result
-        d_sums = d_result * slope
-        # ∂y′/∂z = −2 y y′,  ∂y″/∂z = −2 (y y″ + s y′ z′),  ∂y″/∂z′ = −4 y y′
-        scratch = (d_first * first).addcmul_(d_second, second)
-        d_sums[0].addcmul_(value, scratch, value=-2)
-        torch.mul(d_sums[2], rate, out=scratch)
-        d_sums[0].addcmul_(first, scratch, value=-2)
-        d_sums[1].addcmul_(value, scratch, value=-4)
-        d_weight = d_sums.flatten(0, 1).T @ jet.flatten(0, 1)
-        return d_sums @ weight, d_weight, d_sums[0].sum(0)
+    def backward(context: Any, d_outputs: Tensor) -> tuple[Tensor | None, ...]:
+        inputs, work, *weights = context.saved_tensors
+        jets, scratch = [inputs, *work[:-2]], work.data[-2:]
+        kernels = tanh_kernel.backward_block, tanh_kernel.backward_blocks
+        blocks = -(-d_outputs.shape[1] // tanh_kernel.BLOCK_STEPS)
+        d_bias = work.new_empty(blocks, work.shape[2] // LANES, LANES)
+        d_sums = d_outputs.flatten(0, 1)
+        gradients = []
+        for layer in range(len(weights) - 1, 0, -1):
+            gradients.append(d_sums.T @ jets[layer])
+            d_sums = torch.mm(d_sums, weights[layer], out=scratch[layer % 2])
+            in_lanes = jets[layer].view(3, -1, LANES), d_sums.view(3, -1, LANES)
+            run_blocks(*kernels, blocks, *in_lanes, d_bias)
+            gradients.append(d_bias.sum(0).flatten())
+        gradients.append(d_sums.T @ inputs)
+        wanted = context.needs_input_grad[0]
+        d_jet = (d_sums @ weights[0]).unflatten(0, (3, -1)) if wanted else None
+        return d_jet, *reversed(gradients)
