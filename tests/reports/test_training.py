@@ -28,7 +28,7 @@ def test_report_has_errors_baselines_plots_and_modes(tmp_path, write_training, p
         (0.5, "model3", "The Wiener filter beats model3"),
         (0.3, "model3", "only matches its best baseline"),
         (1.2, "model3", "no better than predicting zero"),
-        (0.3, "wiener", "wiener beats its baselines"),
+        (0.3, "wiener", "wiener is itself a baseline"),
         (float("nan"), "model3", "no finite test error"),
     ],
 )

@@ -32,7 +32,7 @@ _LINES: dict[str, dict[str, Any]] = {
 }
 _LEGEND_WIDTH = 1.9
 _LEGENDS: dict[str, dict[str, Any]] = {
-    "corner": {"loc": "upper right"},
+    "corner": {"loc": "upper right", "borderaxespad": 0, "frameon": False},
     "clear": {"loc": "best"},
     "above": {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0},
     "beside": {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "borderaxespad": 0},
@@ -172,7 +172,7 @@ def _draw(axes: "Axes", panel: Panel, width: float, height: float) -> None:
     axes.yaxis.set_label_coords(-0.58 / width, 0.5)
     if labelled:
         labels = [_fitted(label, 26) for label in labelled]
-        columns = len(labels) if panel.legend == "above" else 1
+        columns = len(labels) if panel.legend in ("above", "corner") else 1
         axes.legend([*labelled.values()], labels, ncols=columns, **_LEGENDS[panel.legend])
 
 

@@ -121,7 +121,10 @@ def _add_damage(page: Page, events: list[Entry]) -> None:
     page.table(rows, len(ranked), _SOURCE, open_rows=25)
     rated = [damage["probabilities"] is not None for _, damage in ranked]
     if any(rated):
-        page.aside(DAMAGE_NOTE, "" if all(rated) else " Rows that have no damage state come first.")
+        given = " Probabilities are for the drift ratio shown, not for the ends of its interval."
+        page.aside(
+            DAMAGE_NOTE, given, "" if all(rated) else " Rows that have no damage state come first."
+        )
     else:
         page.aside("Damage states need a bounded drift, and a Hazus type or drift thresholds.")
 

@@ -145,7 +145,14 @@ def _add_profiles(page: Page, simulation: Entry) -> None:
     panels = [
         _profile_panel(simulation, drift, "Drift profile"),
         _profile_panel(simulation, demands.ABSOLUTE_ACCELERATION, "Floor acceleration"),
-        Panel("Response spectrum, 5% damping", "period [s]", "Sa [g]", curves, log_x=True),
+        Panel(
+            "Response spectrum, 5% damping",
+            "period [s]",
+            "Sa [g]",
+            curves,
+            log_x=True,
+            legend="clear",
+        ),
     ]
     page.chart(panels, "Peaks up the building, and the record's elastic spectrum.", (1, 1, 1.5))
 

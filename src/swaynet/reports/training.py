@@ -57,6 +57,8 @@ def verdict(metrics: dict[str, Any]) -> tuple[Tone, str]:
         return "warning", f"The {name} beats {model}. {figures}"
     if error > 0.99 * rivals[best]:
         return "warning", f"{model} only matches its best baseline. {figures}"
+    if model in metrics["baselines"]:
+        return "note", f"{model} is itself a baseline. {figures}"
     return "good", f"{model} beats its baselines. {figures}"
 
 
@@ -77,11 +79,13 @@ def training_page(folder: Path, metrics: dict[str, Any]) -> Page:
     page.alert(*verdict(metrics))
     if metrics.get("warnings"):
         page.alert("warning", "Warnings", metrics["warnings"])
+    split = metrics.get("events") if metrics["evaluation"] == UNSEEN else None
     page.facts(
         {
             "Median relative L2": number(metrics["test"][HEADLINE]),
             "Worst relative L2": number(metrics["test"]["relative_l2_worst"]),
             "Median peak error": percent(metrics["test"]["peak_error_median"]),
+            "Events, train / val / test": " / ".join(map(str, split.values())) if split else None,
             "Epochs": metrics["epochs"],
             "Training time": f"{number(metrics['train_seconds'])} s",
             "Windows per epoch": metrics.get("train_windows"),
@@ -137,7 +141,7 @@ def _add_errors(page: Page, metrics: dict[str, Any]) -> None:
     if losses:
         terms = ", ".join(f"{name} {number(loss)}" for name, loss in losses.items())
         page.aside(
-            f"Training losses: {terms}. A loss is not an accuracy: it can be small while the "
+            f"Loss terms at the best validation: {terms}. A loss is not an accuracy: it can be small while the "
             "answer is wrong. Judge the model by the errors above."
         )
 
