@@ -3,7 +3,7 @@
 import logging
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from swaynet.errors import InputError
@@ -66,6 +66,13 @@ def record_names(files: Sequence[Path]) -> list[str]:
         uses = Counter(name.casefold() for name in names)
         names = [b if uses[a.casefold()] > 1 else a for a, b in zip(names, longer, strict=True)]
     return names
+
+
+def station_files(folder: Path, station: str) -> Iterator[bytes]:
+    """The XML files in `folder` that are named for `station`, or all of them if none is."""
+    files = sorted(folder.glob("*.[xX][mM][lL]"))
+    named = [file for file in files if station in re.split(r"[\W_]", file.stem)]
+    return (file.read_bytes() for file in named or files)
 
 
 def _records_in(folder: Path) -> list[Path]:

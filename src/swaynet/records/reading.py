@@ -6,13 +6,14 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from swaynet.errors import InputError
 from swaynet.records.event import Channel, Event, checked_time_step
-from swaynet.records.folders import existing_path, record_files, record_names
+from swaynet.records.folders import existing_path, record_files, record_names, station_files
 from swaynet.records.formats import archive, table
 from swaynet.records.formats.recognition import reader_for
 from swaynet.records.formats.source import Source
@@ -73,7 +74,7 @@ def read_motion(
         by_name = isinstance(channel, str) and not channel.isdecimal()
         found = _read(path, units, dt, [str(channel)] if by_name else [])
         if not isinstance(found, Event):
-            column = _chosen([trace.channel for trace in found], channel)
+            column = chosen_channel([trace.channel for trace in found], channel)
             found, channel = aligned(path.stem, [found[column]]), None
         return _motion(_agreeing(found, dt), channel)
 
@@ -110,7 +111,7 @@ def _read(
         path.read_bytes(),
         units=None if units is None else parse_unit(str(units)).symbol,
         dt=None if dt is None else checked_time_step(dt, "dt"),
-        xml_beside=lambda: (xml.read_bytes() for xml in path.parent.glob("*.[xX][mM][lL]")),
+        xml_beside=partial(station_files, path.parent),
     )
     reader = archive.read if archive.recognises(source.data) else reader_for(path.name, source.data)
     if reader is None:
@@ -129,7 +130,7 @@ def _agreeing(event: Event, dt: float | None) -> Event:
 
 
 def _motion(event: Event, choice: str | int | None) -> GroundMotion:
-    column = _chosen(event.channels, choice)
+    column = chosen_channel(event.channels, choice)
     channel, values = event.channels[column], event.values[:, column]
     if channel.quantity != "acceleration":
         raise InputError(
@@ -157,7 +158,7 @@ def _motion(event: Event, choice: str | int | None) -> GroundMotion:
     return motion
 
 
-def _chosen(channels: Sequence[Channel], choice: str | int | None) -> int:
+def chosen_channel(channels: Sequence[Channel], choice: str | int | None) -> int:
     """The place of the channel with this name, direction, or number from 1."""
     if choice is None and len(channels) == 1:
         return 0

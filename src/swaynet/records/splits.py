@@ -10,12 +10,11 @@ from typing import Generic, TypeVar
 
 from swaynet.errors import InputError
 from swaynet.records.event import Event
-from swaynet.records.kinship import related_groups
-from swaynet.records.motion import GroundMotion
+from swaynet.records.folders import existing_path
+from swaynet.records.kinship import Record, related_groups
 from swaynet.records.reading import read_events
 
 T = TypeVar("T")
-Record = TypeVar("Record", GroundMotion, Event)
 
 STANDARD_TEST = frozenset({"Kobe", "Hector Mine", "Manjil", "San Fernando", "Friuli"})
 STANDARD_VAL = frozenset({"Irpinia", "Erzincan", "Gazli", "Nahanni", "Denali"})
@@ -70,7 +69,7 @@ def read_split(
     A missing part is carved from the training events. A record that the folders repeat stays
     only in the part that is furthest held out.
     """
-    folder = Path(str(folder)).expanduser()
+    folder = existing_path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give one with event tables, or with train/")
     children = sorted(child for child in folder.iterdir() if child.is_dir())
@@ -82,6 +81,13 @@ def read_split(
         return _completed(Split(read_events(folder, units, dt), [], []))
     if not parts["train"]:
         raise InputError(f"{folder} has val/ or test/ but no train/; put the training events there")
+    unread = {path.name for path in folder.iterdir() if not path.name.startswith(".")}
+    if unread := unread - {child.name for found in parts.values() for child in found}:
+        logger.warning(
+            "%s: not read, being outside train/, val/ and test/: %s",
+            folder,
+            ", ".join(sorted(unread)),
+        )
     train, val, test = (
         [
             event

@@ -34,7 +34,7 @@ def read(source: Source) -> list[Trace]:
     for name, data in members:
         try:
             if not is_by_product(data) and (reader := reader_for(name.name, data)):
-                member = Source(name.name, data, source.units, xml_beside=lambda: xml)
+                member = Source(name.name, data, source.units, xml_beside=lambda station: xml)
                 traces += [_named(trace, name.stem) for trace in reader(member)]
         except InputError as error:
             raise InputError(f"{name}: {error}") from None

@@ -32,7 +32,7 @@ def read(source: Source) -> list[Trace]:
     if kind in ("acceleration", "velocity", "displacement") and kind != channel.quantity:
         raise InputError(f"DATA_TYPE says {kind}, but {unit} is a unit of {channel.quantity}")
     values = read_numbers(lines, start, len(lines), int(header["NDATA"]))
-    check_last_number(source.text, lines[start:][-12:-1], lines[-1].strip())
+    check_last_number(source.text, lines[start:][-64:-1], lines[-1].strip())
     origin = f"{header.get('EVENT_DATE_YYYYMMDD')}_{header.get('EVENT_TIME_HHMMSS')}"
     trace = Trace(
         channel,

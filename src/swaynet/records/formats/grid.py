@@ -40,8 +40,8 @@ def text_columns(layout: Layout, columns: Sequence[int], part: slice) -> list[li
     for cells, row in zip(table, layout.rows[part], strict=True):
         if len(cells) < needed or (len(cells) > layout.width and any(cells[layout.width :])):
             raise InputError(
-                f"row {row} has {len(cells)} cells, but the table has {layout.width} columns; "
-                "it is cut short or damaged"
+                f"row {row}, which starts '{cells[0][:40]}', does not have the table's "
+                f"{layout.width} columns but {len(cells)}; complete or remove it"
             )
     return [[cells[column] for cells in table] for column in columns]
 

@@ -3,7 +3,7 @@
 import csv
 import re
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, zip_longest
 from statistics import mode
 
 from swaynet.errors import InputError
@@ -65,7 +65,7 @@ def find_layout(all_lines: list[str]) -> Layout:
     sample = lines[half :: len(lines) // 10 + 1] + lines[-1:]
     delimiter = max(_DELIMITERS, key=lambda delimiter: _score(sample, delimiter))
     width = mode(len(split_row(line, delimiter)) for line in sample)
-    check_size(len(lines) - _MOST_TITLES, width - 1)
+    check_size(len(lines) - 1, width - 1)
     start = _first_data(lines, delimiter, width)
     above = lines[:start]
     if delimiter == "," and width <= 2 and _is_one_column(above, lines[start:]):
@@ -93,12 +93,14 @@ def _first_data(lines: list[str], delimiter: str, width: int) -> int:
 
     for index, line in enumerate(lines[:_MOST_TITLES]):
         numeric = kinds(line)
-        if not any(numeric[:1]):
+        if numeric and not numeric[0]:
             continue
         if all(numeric) and len(numeric) >= min(width, 2):
             return index
         continues = index + 1 == len(lines) or any(kinds(lines[index + 1])[:1])
-        if continues and (all(numeric) or len(split_row(line, delimiter)) == width):
+        if (continues or not numeric) and (
+            all(numeric) or len(split_row(line, delimiter)) == width
+        ):
             return index
     raise InputError("it has no rows of numbers; it is not a table or a known record format")
 
@@ -116,21 +118,25 @@ def _header(above: list[str], row: int, delimiter: str, width: int) -> list[str]
     above = [line for line in above if line.strip(_BLANK + "-=_#*")]
     if not above:
         return None
+    while above[-1].count('"') % 2 and '"' in "".join(above[-2:-1]):  # wrapped cells
+        above[-2:] = [" ".join(above[-2:])]
     cells = _header_cells(above[-1], delimiter, width)
     if len(cells) < min(width, 2) or (delimiter == " " and len(cells) != width):
         return None
     names = _header_cells(above[-2], delimiter, width) if len(above) > 1 else []
     units = [cell.strip("[]() ") for cell in cells]
-    if len(names) >= len(units) and all(find_unit(unit) for unit in units if unit):
-        units += [""] * (len(names) - len(units))
-        cells = [f"{n} [{unit}]" if unit else n for n, unit in zip(names, units, strict=True)]
+    if len(names) >= len(units) and 2 * sum(map(bool, map(find_unit, units))) >= len(units):
+        cells = [
+            name if not unit or name.endswith((f"[{unit}]", f"({unit})")) else f"{name} [{unit}]"
+            for name, unit in zip_longest(names, units)
+        ]
     elif len(cells) > 1 and all(map(is_number, cells[1:])) and not TIME_NAME.match(cells[0]):
         raise InputError(f"row {row}: '{cells[0][:40]}' is not a number")
     return cells + [""] * (width - len(cells))
 
 
 def _header_cells(line: str, delimiter: str, width: int) -> list[str]:
-    line = re.sub(r"^\s*(?:#+|%|//) *", "", line)
+    line = re.sub(r"^\s*(?:#+|%|//) *", "", line).translate(str.maketrans("（）［］", "()[]"))
     choices = [split_row(line, delimiter)]
     if delimiter in " \t":
         bracketed = r"[\[(][^\])]*[\])]"

@@ -53,11 +53,14 @@ def check_last_number(text: str, earlier: Sequence[str], last: str) -> None:
 
     A count of values cannot show this, and .4969E-04 cut to .4969 is 10,000 times too large.
     """
-    if len(earlier) < 8 or not last or not text.endswith(last):
-        return
     shapes = {_shape(number) for number in earlier}
-    shape = shapes.pop()
-    if not shapes and shape != _shape(last) and shape.startswith(_shape(last)):
+    # Trailing zeros show a fixed format, in which every number must look alike.
+    padded = any(re.search(r"\.\d*0(?!\d)", number) for number in earlier)
+    if len(shapes) != 1 or not padded or not last or not text.endswith(last):
+        return
+    (shape,) = shapes
+    telling = len(earlier) >= 8 or "e" in shape.lower()
+    if telling and shape != _shape(last) and shape.startswith(_shape(last)):
         raise InputError(
             f"the last row stops in the middle of a number, '{last}'; the file is cut short"
         )

@@ -124,7 +124,7 @@ def _calibrated(
 def _sensitivities(source: Source, stats: Any) -> set[tuple[float, str]]:
     """Counts per unit, and that unit, from each StationXML epoch that covers the trace."""
     found = set()
-    for xml in source.xml_beside():
+    for xml in source.xml_beside(stats.station):
         if b"FDSNStationXML" not in xml[:4096] or f"{stats.station}".encode() not in xml:
             continue
         inventory = _inventory(xml).select(

@@ -1,7 +1,7 @@
 """What a format's reader is given."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from swaynet.errors import InputError
@@ -12,14 +12,14 @@ from swaynet.records.units import parse_unit
 class Source:
     """A file's name and bytes, and the `units` and `dt` [s] that the user gave for it.
 
-    `xml_beside` yields the XML files of the same folder or zip, where StationXML is looked for.
+    `xml_beside(station)` yields the XML files of the same folder or zip that may describe it.
     """
 
     name: str
     data: bytes
     units: str | None = None
     dt: float | None = None
-    xml_beside: Callable[[], Iterable[bytes]] = tuple
+    xml_beside: Callable[[str], Iterable[bytes]] = field(default=lambda station: ())
 
     @cached_property
     def text(self) -> str:

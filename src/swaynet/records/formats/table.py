@@ -23,7 +23,7 @@ from swaynet.records.formats.numbers import NUMBER, check_last_number
 from swaynet.records.formats.peer import stated_unit
 from swaynet.records.formats.source import Source
 from swaynet.records.formats.timing import CLOCK, DATE, clock_seconds, time_grid
-from swaynet.records.limits import MAX_SAMPLES, check_size
+from swaynet.records.limits import check_size
 from swaynet.records.units import find_unit, parse_unit
 
 _HEADING = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", re.DOTALL)
@@ -51,8 +51,7 @@ def read(source: Source, name: str, wanted: Collection[str] = ()) -> Event:
     """The table as an event. If it has any `wanted` channel, the others are not read."""
     if b"\0" in source.data:
         raise InputError("it is not UTF-8 text or a known record format; save a table as CSV UTF-8")
-    if source.data.count(b"\n") > 2 * MAX_SAMPLES:  # before the rows are split
-        check_size(source.data.count(b"\n"))
+    check_size(max(map(source.data.count, b"\n\r")) - 1)  # before the rows are split
     layout = find_layout(source.lines)
     if len(layout.lines) < 2:
         raise InputError("it has one row of numbers; a record needs a row for each sample")
@@ -69,6 +68,8 @@ def read(source: Source, name: str, wanted: Collection[str] = ()) -> Event:
         _check_ending(source, layout, values[:, -1])
     values = values * [channel.to_si for channel in channels]
     if time is None:
+        if {len(values) - 1, len(values) - 2} & set(numbers[:2, 0]) and len(values) > 50:
+            raise InputError(f"row {layout.rows[0]} or the next is a count of samples; remove it")
         return Event(name, _untimed_step(source, layout), channels, values)
 
     stamps = (
@@ -84,15 +85,23 @@ def read(source: Source, name: str, wanted: Collection[str] = ()) -> Event:
 
 
 def _columns(layout: Layout) -> list[_Column]:
-    """Every column but those with neither a heading nor data."""
-    sample = layout.lines[:: len(layout.lines) // 20 + 1]
+    """Every column but those with neither a heading nor data.
+
+    A sample of rows shows what a column holds, unless one without a unit looks empty.
+    """
+    columns = _sampled_columns(layout, layout.lines[:: len(layout.lines) // 20 + 1])
+    if not all(column.unit or column.filled for column in columns):
+        columns = _sampled_columns(layout, layout.lines)
+    return [column for column in columns if column.name or column.unit or column.filled]
+
+
+def _sampled_columns(layout: Layout, sample: list[str]) -> list[_Column]:
     rows = [[*split_row(line, layout.delimiter), *[""] * layout.width] for line in sample]
     columns = []
     for index, heading in enumerate(layout.header or [""] * layout.width):
         cells = [row[index].strip() for row in rows]
         filled = [cell for cell in cells if cell.lower() not in MISSING]
-        if heading or filled:
-            columns.append(_Column(index, *_name_and_unit(from_text(heading)), cells[0], filled))
+        columns.append(_Column(index, *_name_and_unit(from_text(heading)), cells[0], filled))
     return columns
 
 
@@ -165,12 +174,13 @@ def _channels(source: Source, layout: Layout, columns: list[_Column]) -> tuple[C
 
 def _check_ending(source: Source, layout: Layout, last_column: Array) -> None:
     """Refuse a file that stops within its last number, as far as that can be seen."""
-    if source.text[-1].isspace() or len(last_column) < 16:
+    if source.text[-1].isspace():
         return
-    *earlier, last = (split_row(line, layout.delimiter)[-1].strip() for line in layout.lines[-16:])
+    *earlier, last = (split_row(line, layout.delimiter)[-1].strip() for line in layout.lines[-64:])
     check_last_number(source.text, earlier, last)
     steps = np.abs(np.diff(last_column))
-    if "e" in "".join(earlier).lower() and steps[-1] > 2 * np.nanmax(steps[:-1], initial=0):
+    lost_exponent = len(steps) > 16 and "e" in "".join(earlier[-8:]).lower()
+    if lost_exponent and steps[-1] > 2 * np.nanmax(steps[:-1], initial=0):
         raise InputError(f"row {layout.rows[-1]}: '{last}' seems cut short; if not, end the row")
 
 

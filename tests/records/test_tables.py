@@ -1,0 +1,187 @@
+import numpy as np
+import pytest
+
+from swaynet.errors import InputError
+from swaynet.records import limits
+from swaynet.records.reading import read_event, read_motion
+
+ROWS = [(0.0, 1.5), (0.02, -2.25), (0.04, 0.125), (0.06, 3.0)]
+GAL = [0.01 * value for _, value in ROWS]
+
+
+def body(form, mark="."):
+    return "".join(form.format(t=t, a=a, i=i, ms=20 * i) for i, (t, a) in enumerate(ROWS)).replace(
+        ".", mark
+    )
+
+
+PLAIN = body("{t},{a}\n")
+HEADER = "time [s],acc [gal]\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + PLAIN,
+        "\ufeff" + (HEADER + PLAIN).replace("\n", "\r\n"),
+        "sep=;\nTime (s);acc (cm/s²)\n" + body("{t};{a}\n", ","),
+        "Time (s)\tacc (Gal)\n" + body("{t}\t{a}\n", ","),
+        '"time [s]","acc [gal]"\n' + body('"{t}";"{a}"\n', ",").replace(";", ","),
+        '"Time\n(s)","acc\n(gal)"\n' + PLAIN,
+        "1940 El Centro,,\n2024,,\n,,\ntime [s],acc [gal],\n\n" + body("{t},{a},\n,,\n"),
+        "Zeit,acc\ns,gal\n" + PLAIN,
+        "# Time (s)   acc (gal)\n" + body("  {t:.4e}   {a:.4e}\n"),
+        "time [ms],acc [gal]\n" + body("{ms},{a}\n"),
+        "time_ms,acc [gal]\n" + body("{ms},{a}\n"),
+        ",time,acc [gal]\n" + body("{i},{t},{a}\n"),
+        "acc [gal],time [s]\n" + body("{a},{t}\n"),
+        "time [s],acc [gal],note\n" + body("{t},{a},ok\n"),
+        "time,acc [gal]\n" + body("2024-01-01T10:00:00.{ms:03}Z,{a}\n"),
+        "Time [hh:mm:ss];acc [gal]\n" + body("10:00:00.{ms:03};{a}\n", ","),
+        "Date,Time,acc [gal]\n" + body("01/02/2024,1:00:00.{ms:03} PM,{a}\n"),
+        "time [s],acc [gal]\n" + body("1700000000.{ms:03},{a}\n"),
+        "Units: gal, dt = 0.02 s\nacc\n" + body("{a}\n"),
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(save, text):
+    event = read_event(save("quake.csv", text))
+    assert (event.name, event.names, event.dt) == ("quake", ["acc"], 0.02)
+    np.testing.assert_allclose(event["acc"], GAL)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(
+            body(form)
+            for form in ["{a}\n", "{t} {a}\n", "{t},\t{a}\n", "\t{t}\t{a}\n", "{i} {a}\n"]
+        ),
+        *(body(form, ",") for form in ["{a}\n", "{t}  {a}\n"]),
+        "El Centro 1940, north-south\n" + body("{a}\r\n") + "\r\n",
+    ],
+)
+def test_bare_text_takes_the_users_unit_and_step(save, text):
+    motion = read_motion(save("quake.txt", text), units="gal", dt=0.02)
+    np.testing.assert_allclose(motion.acceleration, GAL)
+    assert motion.dt == 0.02
+
+
+def test_one_record_in_three_units_is_one_motion(save):
+    for unit, size in [("g", 9.80665), ("gal", 0.01), ("m/s²", 1)]:
+        rows = "".join(f"{t},{0.01 * a / size!r}\n" for t, a in ROWS)
+        motion = read_motion(save("quake.csv", f"time [s],acc [{unit}]\n{rows}"))
+        np.testing.assert_allclose(motion.acceleration, GAL, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "cause"),
+    [
+        ("", {}, "empty"),
+        ("\n \n", {}, "empty"),
+        (HEADER, {}, "no rows of numbers"),
+        (PLAIN, {}, "no unit.*units="),
+        ("time,acc\n" + PLAIN, {}, "'acc' has no unit"),
+        (body("{a}\n"), {"units": "g"}, "dt="),
+        (body("{ms} {a}\n"), {"units": "g"}, r"time \[ms\]"),
+        ("time [s],acc [furlong]\n" + PLAIN, {"units": "g"}, "unknown unit 'furlong'"),
+        (HEADER + PLAIN, {"units": "g"}, "in gal, but units=g"),
+        (HEADER + PLAIN, {"dt": 0.01}, "0.02 s, but dt=0.01"),
+        ("time [s],ground [cm/s]\n" + PLAIN, {}, "is velocity"),
+        (PLAIN, {"units": "cm/s"}, "is velocity"),
+        ("time,velocity\n" + PLAIN, {"units": "g"}, "named as a velocity"),
+        (HEADER + PLAIN.replace("0.04", "0.01"), {}, "row 4.*backwards"),
+        (HEADER + PLAIN.replace("0.04", "0.02"), {}, "row 4.*twice"),
+        (HEADER + PLAIN.replace("0.04", "0.049"), {}, "row [45].*usual step"),
+        (HEADER + PLAIN.replace("0.125", "oops"), {}, "row 4: 'oops'"),
+        (HEADER + PLAIN.replace("0.125", "true"), {}, "row 4: 'true'"),
+        (HEADER + PLAIN.replace("0.125", "1e999"), {}, "row 4: '1e999'"),
+        (HEADER + PLAIN.replace("1.5", "oops"), {}, "row 2: 'oops'"),
+        (PLAIN.replace("0.0,", "oops,"), {"units": "g"}, "row 1: 'oops'"),
+        (HEADER + PLAIN.replace("0.125", "0.1,25"), {}, "row 4.*columns"),
+        (HEADER + PLAIN.replace("0.125", ""), {}, "gap at 0.04 s"),
+        ("nan\n" + body("{a}\n"), {"units": "g", "dt": 0.02}, "gap at 0 s"),
+        ("1\n2\n\n3\n4\n", {"units": "g", "dt": 0.02}, "row 3 is empty"),
+        ("60\n" + "0.1\n" * 60, {"units": "g", "dt": 0.02}, "count of samples"),
+        ("t [s];a [g]\n0;1,5\n0,02;1.234\n0,04;2,5\n", {}, "row 3.*decimal mark"),
+        ("time [s],a [g],a [g]\n0,1,2\n0.1,1,2\n", {}, "two columns are called 'a'"),
+        ("time [s],NS [g],EW [g]\n0,1,2\n0.1,1,2\n", {}, "1: NS; 2: EW"),
+        (HEADER + PLAIN, {"channel": 0}, "no channel '0'"),
+        ((HEADER + PLAIN).encode("utf-16"), {}, "UTF-8"),
+        (("time [s],acc [m/s²]\n" + PLAIN).encode("cp1252"), {}, "UTF-8"),
+    ],
+)
+def test_a_bad_table_gets_one_line_with_its_name(save, text, options, cause):
+    with pytest.raises(InputError, match=rf"quake\.csv: .*{cause}") as refusal:
+        read_motion(save("quake.csv", text), **options)
+    assert "\n" not in str(refusal.value)
+
+
+def stamped(save, stamps, form):
+    rows = "".join(f"{stamp:{form}},{index}\n" for index, stamp in enumerate(stamps))
+    return read_event(save("quake.csv", "time [s],u [m]\n" + rows))
+
+
+@pytest.mark.parametrize(
+    ("dt", "form"),
+    [
+        *((1 / rate, form) for rate in (60, 128, 256) for form in (".2f", ".3f", ".6g")),
+        *[(0.005, ".2f"), (0.0025, ".3f"), (0.0024, ".3f"), (0.0125, ".2f"), (0.02, ".1f")],
+    ],
+)
+def test_rounded_stamps_give_the_true_step(save, dt, form):
+    event = stamped(save, np.arange(1500) * dt, form)
+    assert (event.dt, event.steps) == (dt, 1500)
+
+
+def test_jitter_gives_the_nominal_step(save):
+    stamps = np.arange(500) * 0.01 + np.random.default_rng(0).uniform(0, 0.002, 500)
+    assert stamped(save, stamps, ".5f").dt == 0.01
+
+
+@pytest.mark.parametrize(("dt", "form"), [(0.01, ".2f"), (1 / 128, ".3f")])
+@pytest.mark.parametrize("dropped", [[1], [500], [998], range(300, 600), range(7, 990, 97)])
+def test_missing_rows_become_gaps(save, dt, form, dropped):
+    event = stamped(save, np.delete(np.arange(1000), dropped) * dt, form)
+    assert event.dt == dt
+    assert list(np.flatnonzero(np.isnan(event["u"]))) == list(dropped)
+
+
+def test_many_scattered_missing_rows_are_not_taken_for_rounding(save):
+    kept = np.flatnonzero(np.random.default_rng(0).random(1000) > 0.1)
+    event = stamped(save, kept * 0.01, ".2f")
+    assert (event.dt, event.steps) == (0.01, kept[-1] - kept[0] + 1)
+
+
+def test_a_missing_row_among_repeated_stamps_is_refused(save):
+    with pytest.raises(InputError, match="more digits"):
+        stamped(save, np.delete(np.arange(1000), 400) * 0.005, ".2f")
+
+
+def test_clock_times_run_past_midnight(save):
+    rows = "31.12.2023 23:59:59,5;1\n01.01.2024 00:00:00,0;2\n01.01.2024 00:00:00,5;3\n"
+    event = read_event(save("quake.csv", "Zeit;u [m]\n" + rows))
+    assert list(event.time) == [0, 0.5, 1]
+
+
+def test_lost_samples_and_channels_are_nan(save):
+    text = "time [s],a [mm],b [kN],c [g]\n5,1,,\n5.1,NaN,2,\n5.2,3,#N/A,\n"
+    event = read_event(save("quake.csv", text))
+    nan = np.nan
+    np.testing.assert_allclose(event.values, [[1e-3, nan, nan], [nan, 2e3, nan], [3e-3, nan, nan]])
+    assert (event.start, [c.unit for c in event.channels]) == (5, ["mm", "kN", "g"])
+
+
+def test_a_channel_is_chosen_by_name_or_number_and_the_rest_left_unread(save):
+    path = save("quake.csv", "time [s],NS [m/s2],EW [m/s2]\n0,1,2\n0.1,3,4\n")
+    for choice in ("EW", "ew", 2, "2"):
+        assert list(read_motion(path, channel=choice).acceleration) == [2, 4]
+    path = save("quake.csv", "time [s],wind [knots],EW [m/s2]\n0,calm,2\n0.1,3,4\n")
+    assert read_event(path, wanted=["ew"]).names == ["EW"]
+
+
+def test_tables_beyond_the_limits_are_refused(save):
+    wide = ",".join(["0"] * (limits.MAX_CHANNELS + 2)) + "\n"
+    with pytest.raises(InputError, match="channels are more than the limit"):
+        read_event(save("wide.csv", wide * 3), units="g")
+    with pytest.raises(InputError, match="samples are more than the limit"):
+        read_event(save("long.csv", b"0\n" * (limits.MAX_SAMPLES + 1000)), units="g", dt=0.01)
