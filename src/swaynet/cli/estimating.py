@@ -1,6 +1,6 @@
 """What `predict` and `recover` share: a model applied to every file of a folder."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import replace
 
 from omegaconf import DictConfig
@@ -36,13 +36,17 @@ def load_model(config: DictConfig, task: str) -> TrainedModel:
 
 
 def estimate_all(
-    config: DictConfig, findings: Findings, estimate: Callable[[Event], Estimate]
+    config: DictConfig,
+    findings: Findings,
+    estimate: Callable[[Event], Estimate],
+    wanted: Collection[str] = (),
 ) -> None:
     """Do every file that can be done, write the results, and then fail if any was refused."""
     files = record_files(str(config.input))
     for file, name in zip(files, record_names(files), strict=True):
         try:
-            findings.add(estimate(replace(read_event(file, config.units, config.dt), name=name)))
+            event = read_event(file, config.units, config.dt, wanted=wanted)
+            findings.add(estimate(replace(event, name=name)))
         except InputError as error:
             findings.refuse(name, str(error))
     if findings.events:

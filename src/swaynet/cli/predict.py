@@ -12,4 +12,6 @@ from swaynet.inference.findings import Findings
 def run(config: DictConfig, out: Path) -> None:
     """Write `events/<record>.csv`, `summary.csv` and `report.html`."""
     model = load_model(config, "response")
-    estimate_all(config, Findings(out, model), partial(model.predict, channel=config.channel))
+    channel = config.channel
+    wanted = [each.name for each in model.layout.inputs] if channel is None else [str(channel)]
+    estimate_all(config, Findings(out, model), partial(model.predict, channel=channel), wanted)

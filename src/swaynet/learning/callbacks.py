@@ -63,16 +63,20 @@ class EpochProgress(pl.Callback):
             disable=not trainer.is_global_zero,
         )
 
-    def on_train_epoch_end(self, trainer: pl.Trainer, module: Any) -> None:
+    def on_train_epoch_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        self._show(module)
+        self._bar.update()
+
+    def _show(self, module: Any) -> None:
         latest = module.progress.latest
         self._bar.set_postfix_str(
             f"validation: loss {latest['val/loss']:.2g}, "
             f"relative L2 {latest['val/relative_l2']:.2g} (zero: 1)",
             refresh=False,
         )
-        self._bar.update()
 
     def on_train_end(self, trainer: pl.Trainer, module: pl.LightningModule) -> None:
+        self._show(module)
         self._bar.close()
         self._bar = None
 

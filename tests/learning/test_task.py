@@ -1,0 +1,134 @@
+from functools import partial
+
+import numpy as np
+import pytest
+import pytorch_lightning as pl
+import torch
+from torch import nn
+
+import swaynet
+from swaynet import InputError, LossWeights, Recipe
+from swaynet.learning.callbacks import LatestCheckpoint
+from swaynet.learning.fitting import checkpoint_path, fit, make_trainer
+from swaynet.learning.metrics import measure
+
+pytestmark = pytest.mark.filterwarnings("ignore:::pytorch_lightning")
+
+
+class Mixer(nn.Module):
+    """Each output is a mix of the inputs at that instant."""
+
+    def __init__(self, layout, dropout=(0.0,)):
+        super().__init__()
+        self.mix = nn.Linear(len(layout.inputs), len(layout.outputs), bias=False)
+        self.dropout = nn.Dropout(dropout[0])
+
+    def forward(self, inputs, context):
+        return self.mix(self.dropout(inputs))
+
+
+class Stop(pl.Callback):
+    def on_train_batch_end(self, trainer, module, outputs, batch, index):
+        if (trainer.current_epoch, index) == (3, 1):
+            raise InterruptedError
+
+
+@pytest.fixture
+def data(simulated, region):
+    return swaynet.RecoveryData(simulated(region))
+
+
+def trained(module, out, epochs, *callbacks, **options):
+    trainer = make_trainer(module, out, "mixer", epochs, enable_progress_bar=False, **options)
+    trainer.callbacks[:0] = callbacks
+    for callback in trainer.callbacks:
+        if isinstance(callback, LatestCheckpoint):
+            callback.seconds = 0
+    fit(trainer, module, out)
+    return module.network.mix.weight.detach()
+
+
+def test_training_finds_the_least_squares_gain(simulated, two_story, tmp_path):
+    data = swaynet.ResponseData(simulated(two_story), outputs=["a2"])
+    data.sets.val[:] = data.sets.train
+    recipe = Recipe(learning_rate=0.2, final_learning_rate=1e-3, error="mse")
+    gain = trained(swaynet.ResponseModule(Mixer, data, recipe), tmp_path, 100)
+    x, y = (
+        np.concatenate([side(e) for e in data.sets.train]) for side in (data.inputs, data.targets)
+    )
+    assert gain.item() == pytest.approx(np.linalg.lstsq(x, y)[0].item(), abs=0.01)
+
+
+def test_one_seed_gives_one_result_and_another_another(data, tmp_path):
+    first, again, other = (
+        trained(swaynet.RecoveryModule(Mixer, data, seed=seed), tmp_path / str(run), 2)
+        for run, seed in enumerate([0, 0, 1])
+    )
+    assert torch.equal(first, again)
+    assert not torch.equal(first, other)
+
+
+@pytest.mark.parametrize("validate_every", [1, 2])
+def test_a_resumed_run_ends_with_the_same_weights(data, tmp_path, validate_every):
+    recipe = Recipe(learning_rate=0.03, final_learning_rate=1e-3)
+    make = partial(swaynet.RecoveryModule, partial(Mixer, dropout=[0.2]), data, recipe)
+    run = partial(trained, check_val_every_n_epoch=validate_every)
+    unbroken = run(make(), tmp_path / "unbroken", 7)
+    with pytest.raises(InterruptedError):
+        run(make(), tmp_path / "broken", 7, Stop())
+    assert torch.load(checkpoint_path(tmp_path / "broken"), weights_only=True)["epoch"] == 2
+    assert torch.equal(run(make(), tmp_path / "broken", 7), unbroken)
+    assert torch.equal(run(make(), tmp_path / "broken", 7), unbroken)
+
+
+def test_a_failed_write_leaves_the_last_checkpoint(data, tmp_path, monkeypatch):
+    module = swaynet.RecoveryModule(Mixer, data)
+    trained(module, tmp_path, 1)
+    before = checkpoint_path(tmp_path).read_bytes()
+
+    def fill_the_disk(content, file):
+        file.write(b"half")
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(torch, "save", fill_the_disk)
+    with pytest.raises(OSError, match="No space"):
+        trained(module, tmp_path, 2)
+    assert [file.read_bytes() for file in checkpoint_path(tmp_path).parent.iterdir()] == [before]
+
+
+def test_training_that_only_harms_stops_early_and_keeps_the_first_weights(data, tmp_path):
+    module = swaynet.RecoveryModule(Mixer, data, Recipe(learning_rate=1e3, patience=2))
+    first = module.network.mix.weight.detach().clone()
+    assert torch.equal(trained(module, tmp_path, 50), first)
+    assert module.progress.epochs == 2
+
+
+def test_a_loss_that_turns_nan_fails_the_run(data, tmp_path):
+    with pytest.raises(InputError, match="NaN or infinite in epoch 1"):
+        trained(swaynet.RecoveryModule(Mixer, data, Recipe(learning_rate=1e37)), tmp_path, 5)
+
+
+def test_physics_alone_sees_no_labels_and_still_reports_the_true_error(
+    simulated, two_story, tmp_path
+):
+    recipe = Recipe(learning_rate=0.01, loss=LossWeights(data=0, physics=1))
+    weights = []
+    for factor in (1, 3):
+        sets = simulated(two_story)
+        for event in [*sets.train, *sets.val]:
+            event.values[:, 1:] *= factor
+        module = swaynet.ResponseModule(Mixer, swaynet.ResponseData(sets), recipe)
+        assert module.examples(sets.train).targets is None
+        weights.append(trained(module, tmp_path / str(factor), 3))
+    assert torch.equal(*weights)
+    metrics = measure(module, module.trained_model())
+    assert list(metrics["losses"]) == ["physics"]
+    assert metrics["test"]["relative_l2_median"] > 0.5
+    assert metrics["baselines"]["zero"]["relative_l2_median"] == 1
+
+
+def test_physics_alone_is_refused_without_a_structure(simulated, region):
+    with pytest.raises(InputError, match="physics alone"):
+        swaynet.ResponseModule(
+            Mixer, swaynet.ResponseData(simulated(region)), Recipe(loss=LossWeights(0, 1))
+        )
