@@ -56,7 +56,8 @@ def compose(
         ) from error
     except (HydraException, yaml.YAMLError, OSError, ValueError, OmegaConfBaseException) as error:
         raise InputError(_explain(error, hydra, command, overrides)) from error
-    HydraConfig.instance().set_config(config)
+    HydraConfig.instance().set_config(config)  # for ${hydra:...}; it also freezes the node
+    OmegaConf.set_readonly(config.hydra, False)
     return config
 
 
