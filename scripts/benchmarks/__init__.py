@@ -1,1 +1,1 @@
-"""Groups of benchmark rows. Each module but `timing` has a `rows()` that yields `timing.Row`s."""
+"""Groups of benchmark rows, each a module whose `rows()` yields `timing.Row`s."""

@@ -36,8 +36,9 @@ _STORY_CHECKS: dict[str, Callable[[Any, str], float]] = {
     "yield_displacement": positive,
     "hardening": partial(fraction, whole_allowed=True),
 }
-_TALLEST_STORY = 200.0
+_LOWEST_STORY, _TALLEST_STORY = 2.0, 200.0
 _LARGEST_YIELD_DISPLACEMENT = 1.0
+_HEAVIEST_DAMPING = 1e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +88,7 @@ class ShearBuilding:
         for key in _STORY_CHECKS:
             if getattr(self, key) is not None or key in ("masses", "stiffnesses"):
                 self._set(key, self._per_story(key))
-        self._check_lengths_are_metres()
+        self._check_lengths()
         self._check_damping()
         if (damage := self.damage_model()) is not None:
             if self.heights is None:
@@ -179,7 +180,7 @@ class ShearBuilding:
     def _count_stories(self) -> int:
         lists = {key: getattr(self, key) for key in _STORY_CHECKS}
         counts = {key: len(values) for key, values in lists.items() if is_list(values)}
-        said = {key: f"{key} has {count} values" for key, count in counts.items()}
+        said = {key: f"{key} has {n} value{'s' * (n != 1)}" for key, n in counts.items()}
         if self.stories:
             counts["stories"] = whole_number(self.stories, "stories", 1, MAX_STORIES)
             said["stories"] = f"stories is {counts['stories']}"
@@ -200,7 +201,7 @@ class ShearBuilding:
         item = "mode" if key == "damping_ratio" else "story"
         return read_only([check(v, f"{key} ({item} {i})") for i, v in enumerate(values, 1)])
 
-    def _check_lengths_are_metres(self) -> None:
+    def _check_lengths(self) -> None:
         limits = {"heights": _TALLEST_STORY, "yield_displacement": _LARGEST_YIELD_DISPLACEMENT}
         for key, limit in limits.items():
             values = getattr(self, key)
@@ -208,6 +209,12 @@ class ShearBuilding:
                 raise InputError(
                     f"{key} is in metres and must be below {limit:g}, not {values.max():g}"
                 )
+        heights = self.heights
+        if heights is not None and len(heights) > 2 and np.diff(heights).min() >= _LOWEST_STORY:
+            raise InputError(
+                f"heights rise from {heights[0]:g} to {heights[-1]:g} m; "
+                "give each story's own height, not its elevation"
+            )
 
     def _check_damping(self) -> None:
         given = [kind for kind in DAMPING_KINDS if getattr(self, kind) is not None]
@@ -217,9 +224,13 @@ class ShearBuilding:
             )
         if len(given) > 1:
             raise InputError(f"{' and '.join(given)} are both given; keep one kind of damping")
-        frequencies, _ = self._undamped_modes
-        if self.rayleigh is not None:
-            rayleigh_coefficients(self.rayleigh, frequencies)
+        with np.errstate(over="ignore", invalid="ignore"):
+            heaviest = self.modes.damping_ratios.max()
+        if not heaviest < _HEAVIEST_DAMPING:
+            raise InputError(
+                f"{given[0]} gives a mode {heaviest:.3g} times its critical damping; "
+                "values must be in kg, N/m and N·s/m"
+            )
         if isinstance(self.rayleigh, Mapping):
             self._set("rayleigh", dict(self.rayleigh))
 

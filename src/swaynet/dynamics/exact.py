@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import expm
 
 from swaynet.dynamics.building import ShearBuilding
-from swaynet.dynamics.integrator import Columns, step_matrices
+from swaynet.dynamics.integrator import Columns, step_matrix
 from swaynet.errors import InputError
 from swaynet.records.event import Array
 from swaynet.records.motion import GroundMotion
@@ -40,4 +40,5 @@ def exact_step(building: ShearBuilding, dt: float) -> tuple[Array, Array, Array]
     stories = building.stories
     forces = np.hstack([building.stiffness_matrix, building.damping_matrix])
     system = np.vstack([np.eye(stories, 2 * stories, stories), -forces / building.masses[:, None]])
-    return step_matrices(system, np.repeat([0.0, -1.0], stories), dt, expm)
+    step = step_matrix(system, np.repeat([0.0, -1.0], stories), dt, expm)
+    return step[:, :-2], step[:, -2], step[:, -1]

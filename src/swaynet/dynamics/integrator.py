@@ -38,10 +38,10 @@ class Integrator(Protocol):
         """A table of shape (steps, columns) for each of at most `lanes.WIDTH` motions."""
 
 
-def step_matrices(
+def step_matrix(
     system: Array, load: Array, dt: float, propagator: Callable[[Array], Array]
-) -> tuple[Array, Array, Array]:
-    """A, B0, B1 in x⁺ = A x + B0 g + B1 g⁺, for ẋ = F x + b g with g linear over `dt`.
+) -> Array:
+    """[A B0 B1] in x⁺ = A x + B0 g + B1 g⁺, for ẋ = F x + b g with g linear over `dt`.
 
     `system` F is (..., size, size) and `load` b is (..., size). With g and g⁺ − g as two more
     states the system has no input, so that one matrix function steps it.
@@ -52,7 +52,8 @@ def step_matrices(
     generator[..., :size, size] = load * dt
     generator[..., size, size + 1] = 1.0
     step = propagator(generator)[..., :size, :]
-    return step[..., :size], step[..., size] - step[..., size + 1], step[..., size + 1]
+    step[..., size] -= step[..., size + 1]
+    return step
 
 
 def accurate_step(

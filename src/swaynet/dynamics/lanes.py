@@ -13,14 +13,22 @@ from typing import Any
 
 import numpy as np
 from llvmlite import ir
-from numba import types
+from numba import njit, types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from swaynet.records.event import Array
 
 WIDTH = 4
 
 TINY = 1e-60
 """`x + TINY - TINY` stops a decaying x short of the denormal numbers, which are slow."""
+
+_OPTIONS: dict[str, Any] = {"cache": True, "error_model": "numpy", "_nrt": False}
+kernel = njit(nogil=True, **_OPTIONS)
+"""Compiles a function that allocates nothing, and so needs no costly reference counts."""
+inlined = njit(forceinline=True, **_OPTIONS)
+"""The same, for a part of a kernel."""
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
@@ -41,6 +49,13 @@ class _LanesModel(models.PrimitiveModel):
 def padded(count: int) -> int:
     """`count`, rounded up to whole lanes."""
     return -(-count // WIDTH) * WIDTH
+
+
+def aligned_zeros(rows: int, columns: int) -> Array:
+    """Zeros that start on a cache line, so that no lanes lie across two."""
+    memory = np.zeros(rows * columns + 8)
+    start = -memory.ctypes.data % 64 // 8
+    return memory[start : start + rows * columns].reshape(rows, columns)
 
 
 @intrinsic

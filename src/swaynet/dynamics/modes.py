@@ -20,9 +20,9 @@ def undamped_modes(masses: Array, stiffnesses: Array) -> tuple[Array, Array]:
     √k D / √m. That keeps the low modes accurate beside a near-rigid story.
     """
     drifts = np.eye(len(masses)) - np.eye(len(masses), k=-1)
-    _, frequencies, vectors = np.linalg.svd(
-        np.sqrt(stiffnesses)[:, None] * drifts / np.sqrt(masses)
-    )
+    with np.errstate(over="ignore"):
+        factor = np.sqrt(stiffnesses)[:, None] * drifts / np.sqrt(masses)
+    _, frequencies, vectors = np.linalg.svd(factor.clip(-1e99, 1e99))
     lowest, highest = frequencies[[-1, 0]] / (2 * np.pi)
     if not 1 / _LONGEST_PERIOD <= lowest <= highest <= 1 / _SHORTEST_PERIOD:
         raise InputError(

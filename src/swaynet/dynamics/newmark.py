@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from swaynet.dynamics.building import ShearBuilding
 from swaynet.dynamics.integrator import Columns, accurate_step, count_substeps
-from swaynet.dynamics.lanes import TINY
+from swaynet.dynamics.lanes import TINY, inlined, kernel
 from swaynet.dynamics.settings import positive
 from swaynet.errors import InputError
 from swaynet.records.event import Array
@@ -61,7 +60,7 @@ class Newmark:
                 building.yielding == "bouc_wen",
                 building.damping_matrix.copy(),
                 building.damping_bandwidth,
-                motion.acceleration.copy(),
+                motion.acceleration,
                 motion.dt / substeps,
                 substeps,
                 1e-9 * motion.pga,
@@ -77,7 +76,7 @@ class Newmark:
         return tables
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@inlined
 def _hysteresis(z: float, move: float, bouc_wen: bool) -> tuple[float, float]:
     """z after a story moves one way by `move` yield displacements, and its slope there.
 
@@ -95,7 +94,7 @@ def _hysteresis(z: float, move: float, bouc_wen: bool) -> tuple[float, float]:
     return sign * end, 1 - end * end
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@inlined
 def _factorise(matrix: Array, bandwidth: int) -> None:
     """Replace the lower band of a positive definite matrix with its Cholesky factor."""
     for i in range(len(matrix)):
@@ -107,7 +106,7 @@ def _factorise(matrix: Array, bandwidth: int) -> None:
             matrix[i, j] = math.sqrt(rest) if i == j else rest / matrix[j, j]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@inlined
 def _solve(factor: Array, bandwidth: int, x: Array) -> None:
     """Replace x with (L Lᵀ)⁻¹ x."""
     for i in range(len(factor)):
@@ -121,7 +120,7 @@ def _solve(factor: Array, bandwidth: int, x: Array) -> None:
             x[j] -= factor[i, j] * x[i]
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _integrate(
     stories: Array,
     bouc_wen: bool,

@@ -2,13 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numba import njit
 
 from swaynet.dynamics.building import ShearBuilding
 from swaynet.dynamics.integrator import MAX_SUBSTEPS, Columns, accurate_step, count_substeps
-from swaynet.dynamics.lanes import TINY, WIDTH, load, spread, store, zeros
+from swaynet.dynamics.lanes import (
+    TINY,
+    WIDTH,
+    aligned_zeros,
+    inlined,
+    kernel,
+    load,
+    padded,
+    spread,
+    store,
+    zeros,
+)
 from swaynet.dynamics.settings import positive
 from swaynet.errors import InputError
 from swaynet.records.event import Array
@@ -20,8 +31,12 @@ _LINEAR_TOLERANCE, _YIELDING_TOLERANCE = 1e-6, 5e-3
 _TRAVEL = 0.2
 """The most that a story may move in one sub-step, in yield displacements."""
 
-_WEIGHTS = (1 / 6, 1 / 3, 1 / 3, 1 / 6)
-_TIMES = (0.0, 0.5, 0.5, 1.0, 1.0)
+# `stories` has a row per story, with these constants.
+_ELASTIC, _HYSTERETIC, _REACH, _ROUNDING, _DASHPOT, _DRAG, _PER_MASS, _PER_TRAVEL = range(8)
+# `floors` has a row for the ground and each floor, with lanes for each of these. The state is u, v
+# and the story's s = d_y z; each has its value at the stage, and its change so far, at an offset.
+_U, _V, _A, _ABSOLUTE, _S, _DAMPING_FORCE = range(0, 6 * WIDTH, WIDTH)
+_STAGE, _CHANGE, _ROW = 6 * WIDTH, 11 * WIDTH, 16 * WIDTH
 
 
 @dataclass(frozen=True)
@@ -67,31 +82,21 @@ class RK4:
             ground[: lengths[lane], lane] = motion.acceleration
             dt[lane], ends[lane] = motion.dt, lengths[lane] - 1
             substeps[lane] = self.substeps(building, motion)
-        stiffness, reach = building.stiffnesses, building.yield_displacement
-        stories = np.column_stack(
-            [
-                stiffness * building.hardening,
-                stiffness * (1 - building.hardening),
-                reach,
-                (building.yielding == "bouc_wen") / (2 * reach**2),
-                1 / building.masses,
-                1 / (_TRAVEL * reach),
-            ]
-        )
-        damping = np.ascontiguousarray(building.damping_matrix.copy())
-        work = np.zeros((5, 1 + 4 * building.stories, WIDTH))
+        n = building.stories
+        floors = aligned_zeros(1 + padded(n), _ROW)
+        parts = np.add.outer([_U, _V, _A, _ABSOLUTE], _ROW * np.arange(1, n + 1))
+        starts = np.append(_ABSOLUTE, parts)
         tables = np.empty((len(motions), max(lengths), len(columns)))
         finished = _integrate(
-            stories,
-            damping,
-            building.damping_bandwidth,
-            (ground, dt, substeps, ends),
-            (work[0], work[1], work[2], work[3], work[4]),
-            columns.astype(np.uintp),
+            *_constants(building),
+            (ground, dt, substeps, ends, np.empty(WIDTH)),
+            floors,
+            floors.ravel(),
+            starts[columns].astype(np.uintp),
             tables,
         )
         if not finished:
-            names = " or ".join(motion.name for motion in motions)
+            names = " or ".join(dict.fromkeys(motion.name for motion in motions))
             raise InputError(
                 f"under {names}, a story of {building.name} moves over "
                 f"{_TRAVEL * MAX_SUBSTEPS:g} yield displacements in one sample; "
@@ -100,94 +105,140 @@ class RK4:
         return [table[:length] for table, length in zip(tables, lengths, strict=True)]
 
 
-_ELASTIC, _HYSTERETIC, _REACH, _ROUNDING, _PER_MASS, _PER_TRAVEL = range(6)
+def _constants(building: ShearBuilding) -> tuple[Array, Array]:
+    """`stories`, and the part of C that it does not hold, with columns padded to whole lanes.
+
+    A tridiagonal C is a dashpot in each story plus a drag on each floor, and leaves no such part.
+    """
+    n, damping = building.stories, building.damping_matrix
+    if building.damping_bandwidth > 1:
+        dashpots = drag = np.zeros(n)
+        dense = np.zeros((n, padded(n)))
+        dense[:, :n] = damping
+    else:
+        dashpots, drag = np.append(0.0, -damping.diagonal(1)), damping.sum(axis=1)
+        dense = np.zeros((0, 0))
+    reach = building.yield_displacement
+    stories = np.empty((n, 8))
+    stories[:, _ELASTIC] = building.stiffnesses * building.hardening
+    stories[:, _HYSTERETIC] = building.stiffnesses * (1 - building.hardening)
+    stories[:, _REACH] = reach
+    stories[:, _ROUNDING] = (building.yielding == "bouc_wen") / (2 * reach**2)
+    stories[:, _DASHPOT], stories[:, _DRAG] = dashpots, drag
+    stories[:, _PER_MASS] = 1 / building.masses
+    stories[:, _PER_TRAVEL] = 1 / (_TRAVEL * reach)
+    return stories, dense
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel
 def _integrate(
     stories: Array,
     damping: Array,
-    bandwidth: int,
-    records: tuple[Array, Array, Array, Array],
-    work: tuple[Array, Array, Array, Array, Array],
-    columns: Columns,
+    records: tuple[Array, Array, Array, Array, Array],
+    floors: Array,
+    flat: Array,
+    starts: Columns,
     tables: Array,
 ) -> bool:
     """One record per lane. Returns False if that takes more than MAX_SUBSTEPS per sample.
 
-    Work arrays have a row for each floor's u, then each v, then each story's s = d_y z. `rate`
-    is their derivative, but with absolute accelerations. A lane that needs fewer sub-steps than
-    its neighbours takes the rest with h = 0, so no record's result depends on another's.
+    A lane that needs fewer sub-steps than its neighbours takes the rest with h = 0, so no record's
+    result depends on another's. `starts` says where each output is in `flat`, a view of `floors`.
     """
-    ground, dts, fewest_substeps, ends = records
-    state, trial, total, rate, row = work
-    n = len(stories)
+    ground, dts, fewest_substeps, ends, counts = records
     for sample in range(tables.shape[1]):
         g, g_next = load(ground, sample), load(ground, sample + 1)
         dt = load(dts, 0) * min(max(load(ends, 0) - float(sample), 0.0), 1.0)
-        v_below = a_below = travel = zeros()
-        for i in range(n):
-            v, absolute = load(state, n + i), load(rate, n + i)
-            a = absolute - g
-            store(row, 1 + i, load(state, i))
-            store(row, 1 + n + i, v)
-            store(row, 1 + 2 * n + i, a)
-            store(row, 1 + 3 * n + i, absolute)
+        store(floors, (0, _ABSOLUTE), g)
+        v_below, a_below, travel = zeros(), g_next, zeros()
+        for i in range(len(stories)):
+            v, a = load(floors, (i + 1, _V)), load(floors, (i + 1, _ABSOLUTE))
             speed = abs(v - v_below) + dt * abs(a - a_below)
             travel = max(travel, speed * spread(stories, (i, _PER_TRAVEL)))
             v_below, a_below = v, a
-        store(row, 0, g)
-        for lane in range(len(tables)):
-            for column in range(len(columns)):
-                tables[lane, sample, column] = row[columns[column], lane]
-
         substeps = max(load(fewest_substeps, 0), np.ceil(travel * dt))
-        store(row, 0, substeps)
-        most = max(max(row[0, 0], row[0, 1]), max(row[0, 2], row[0, 3]))
+        store(counts, 0, substeps)
+        most = max(max(counts[0], counts[1]), max(counts[2], counts[3]))
         if not most <= MAX_SUBSTEPS:
             return False
         share = 1.0 / substeps
+        rise = (g_next - g) * share
         for substep in range(int(most)):
             h = dt * share * min(max(substeps - float(substep), 0.0), 1.0)
-            for stage in range(4):
-                g_now = g + (g_next - g) * share * (substep + _TIMES[stage])
-                weight, ahead = h * _WEIGHTS[stage], h * _TIMES[stage + 1]
-                for i in range(n):
-                    for part in range(3):
-                        k = part * n + i
-                        slope = load(rate, k) - g_now if part == 1 else load(rate, k)
-                        x = load(state, k)
-                        change = weight * slope
-                        if stage > 0:
-                            change += load(total, k)
-                        if stage < 3:
-                            store(total, k, change)
-                            store(trial, k, x + ahead * slope)
-                        else:
-                            x = x + change + TINY - TINY
-                            if part == 2:
-                                reach = spread(stories, (i, _REACH))
-                                x = min(max(x, 0.0 - reach), reach)
-                            store(state, k, x)
-                            store(trial, k, x)
-
-                shear_above = zeros()
-                for i in range(n - 1, -1, -1):
-                    drift, v = load(trial, i), load(trial, n + i)
-                    speed = v
-                    if i > 0:
-                        drift -= load(trial, i - 1)
-                        speed -= load(trial, n + i - 1)
-                    reach = spread(stories, (i, _REACH))
-                    s = min(max(load(trial, 2 * n + i), 0.0 - reach), reach)
-                    shear = spread(stories, (i, _ELASTIC)) * drift
-                    shear += spread(stories, (i, _HYSTERETIC)) * s
-                    force = shear_above - shear
-                    for j in range(max(0, i - bandwidth), min(n, i + bandwidth + 1)):
-                        force -= spread(damping, (i, j)) * load(trial, n + j)
-                    slip = (abs(speed) * abs(s) + speed * s) * s * spread(stories, (i, _ROUNDING))
-                    store(rate, i, v)
-                    store(rate, n + i, force * spread(stories, (i, _PER_MASS)))
-                    store(rate, 2 * n + i, speed - slip)
-                    shear_above = shear
+            start = g + rise * float(substep)
+            middle, first = start + rise * 0.5, substep == 0
+            _stage(stories, damping, floors, start, h * (1 / 6), h * 0.5, np.intp(0), first)
+            if first:
+                for lane in range(len(tables)):
+                    for column in range(len(starts)):
+                        tables[lane, sample, column] = flat[starts[column] + np.uintp(lane)]
+            _stage(stories, damping, floors, middle, h * (1 / 3), h * 0.5, np.intp(1), first)
+            _stage(stories, damping, floors, middle, h * (1 / 3), h, np.intp(2), first)
+            _stage(stories, damping, floors, start + rise, h * (1 / 6), h, np.intp(3), first)
     return True
+
+
+@inlined
+def _stage(
+    stories: Array,
+    damping: Array,
+    floors: Array,
+    g: Any,
+    weight: Any,
+    ahead: Any,
+    stage: Any,
+    at_sample: bool,
+) -> None:
+    """Take the slopes at one stage, from the roof down, and move on to the next stage."""
+    n, now = len(stories), _STAGE if stage > 0 else 0
+    for first in range(0, damping.shape[1], WIDTH):
+        f0 = f1 = f2 = f3 = zeros()
+        for j in range(n):
+            v = load(floors, (j + 1, now + _V))
+            f0 += spread(damping, (j, first)) * v
+            f1 += spread(damping, (j, first + 1)) * v
+            f2 += spread(damping, (j, first + 2)) * v
+            f3 += spread(damping, (j, first + 3)) * v
+        store(floors, (first + 1, _DAMPING_FORCE), f0)
+        store(floors, (first + 2, _DAMPING_FORCE), f1)
+        store(floors, (first + 3, _DAMPING_FORCE), f2)
+        store(floors, (first + 4, _DAMPING_FORCE), f3)
+
+    u, v, shear_above = load(floors, (n, now + _U)), load(floors, (n, now + _V)), zeros()
+    for i in range(n - 1, -1, -1):
+        u_below, v_below = load(floors, (i, now + _U)), load(floors, (i, now + _V))
+        speed, reach = v - v_below, spread(stories, (i, _REACH))
+        s = min(max(load(floors, (i + 1, now + _S)), 0.0 - reach), reach)
+        shear = spread(stories, (i, _ELASTIC)) * (u - u_below)
+        shear += spread(stories, (i, _HYSTERETIC)) * s
+        shear += spread(stories, (i, _DASHPOT)) * speed
+        resistance = spread(stories, (i, _DRAG)) * v + load(floors, (i + 1, _DAMPING_FORCE))
+        absolute = (shear_above - shear - resistance) * spread(stories, (i, _PER_MASS))
+        slip = (abs(speed * s) + speed * s) * s * spread(stories, (i, _ROUNDING))
+        if stage == 0:
+            store(floors, (i + 1, _S), s)
+        if stage == 0 and at_sample:
+            store(floors, (i + 1, _A), absolute - g)
+            store(floors, (i + 1, _ABSOLUTE), absolute)
+        _advance(floors, i + 1, np.intp(_U), v, weight, ahead, stage)
+        _advance(floors, i + 1, np.intp(_V), absolute - g, weight, ahead, stage)
+        _advance(floors, i + 1, np.intp(_S), speed - slip, weight, ahead, stage)
+        u, v, shear_above = u_below, v_below, shear
+
+
+@inlined
+def _advance(
+    floors: Array, floor: int, part: Any, slope: Any, weight: Any, ahead: Any, stage: Any
+) -> None:
+    """Add a slope to one state's change, and set its value at the next stage or step.
+
+    Callers give `part` and `stage` as np.intp: numba would compile a copy for each plain integer.
+    """
+    x, change = load(floors, (floor, part)), weight * slope
+    if stage > 0:
+        change += load(floors, (floor, _CHANGE + part))
+    if stage < 3:
+        store(floors, (floor, _CHANGE + part), change)
+        store(floors, (floor, _STAGE + part), x + ahead * slope)
+    else:
+        store(floors, (floor, part), x + change + TINY - TINY)

@@ -1,9 +1,11 @@
 """Simulate a building or a region under ground motions."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import repeat
 from typing import overload
+from weakref import WeakKeyDictionary
 
 import numba
 import numpy as np
@@ -31,12 +33,15 @@ from swaynet.errors import InputError
 from swaynet.records.event import Array, Channel, Event
 from swaynet.records.motion import GROUND, GroundMotion
 
+_LARGEST_PGA = 1e9
 _INTEGRATORS: dict[str, Integrator] = {
     "auto": Auto(),
     "exact": Exact(),
     "rk4": RK4(),
     "newmark": Newmark(),
 }
+_RECURRENCES: WeakKeyDictionary[ShearBuilding, dict[tuple, Recurrence]] = WeakKeyDictionary()
+"""Setting a recurrence up takes as long as running it, so each lasts as long as its building."""
 
 
 @overload
@@ -65,8 +70,8 @@ def simulate(
             "simulate takes a ShearBuilding; for a region use simulate_events or building_responses"
         )
     motions = _listed(motion)
-    solver = _Solver(structure, np.arange(1 + 4 * structure.stories), integrator)
-    tables = _in_batches(solver.solve, motions)
+    solver = partial(_solve, structure, np.arange(1 + 4 * structure.stories), _chosen(integrator))
+    tables = _in_batches(solver, motions)
     responses = [Response(structure, *pair) for pair in zip(motions, tables, strict=True)]
     return responses[0] if isinstance(motion, GroundMotion) else responses
 
@@ -105,38 +110,45 @@ def building_responses(
         yield simulate(building, ground, integrator)
 
 
-class _Solver:
-    """Gives some columns of one building's table, and reuses its recurrences between records."""
-
-    def __init__(
-        self, building: ShearBuilding, columns: Columns, integrator: Integrator | str | None
-    ) -> None:
-        if integrator is None or isinstance(integrator, str):
-            integrator = _INTEGRATORS[choice(integrator or "auto", "integrator", _INTEGRATORS)]
-        self.building, self.columns, self.integrator = building, columns, integrator
-        self._recurrences: dict[tuple[float, int], Recurrence] = {}
-
-    def solve(self, motions: Sequence[GroundMotion]) -> list[Array]:
-        if self.building.is_linear:
-            tables = [self._recurrence(motion).run(motion.acceleration) for motion in motions]
-        else:
-            tables = self.integrator.integrate_yielding(self.building, motions, self.columns)
-        for motion, table in zip(motions, tables, strict=True):
-            # A state that has overflowed stays so, which makes the last row enough to look at.
-            if not np.isfinite(table[-1]).all():
-                raise InputError(
-                    f"the response of {self.building.name} to {motion.name} overflows; "
-                    "check the units of both"
-                )
-        return tables
-
-    def _recurrence(self, motion: GroundMotion) -> Recurrence:
-        substeps = self.integrator.substeps(self.building, motion)
-        if (motion.dt, substeps) not in self._recurrences:
-            self._recurrences[motion.dt, substeps] = building_recurrence(
-                self.building.modes, self.columns, motion.dt, self.integrator, substeps
+def _solve(
+    building: ShearBuilding,
+    columns: Columns,
+    integrator: Integrator,
+    motions: Sequence[GroundMotion],
+) -> list[Array]:
+    """Some columns of the building's table, for each motion of a batch."""
+    if building.is_linear:
+        tables = [
+            _recurrence(building, columns, integrator, motion).run(motion.acceleration)
+            for motion in motions
+        ]
+    else:
+        tables = integrator.integrate_yielding(building, motions, columns)
+    for motion, table in zip(motions, tables, strict=True):
+        # A state that has overflowed stays so, which makes the last row enough to look at.
+        if not np.isfinite(table[-1]).all():
+            raise InputError(
+                f"the response of {building.name} to {motion.name} overflows; "
+                "check the units of both"
             )
-        return self._recurrences[motion.dt, substeps]
+    return tables
+
+
+def _recurrence(
+    building: ShearBuilding, columns: Columns, integrator: Integrator, motion: GroundMotion
+) -> Recurrence:
+    substeps = integrator.substeps(building, motion)
+    known = _RECURRENCES.setdefault(building, {})
+    key = (columns.tobytes(), motion.dt, type(integrator), substeps)
+    if key not in known:
+        known[key] = building_recurrence(building.modes, columns, motion.dt, integrator, substeps)
+    return known[key]
+
+
+def _chosen(integrator: Integrator | str | None) -> Integrator:
+    if integrator is None or isinstance(integrator, str):
+        return _INTEGRATORS[choice(integrator or "auto", "integrator", _INTEGRATORS)]
+    return integrator
 
 
 def _simulate_region(
@@ -151,13 +163,13 @@ def _simulate_region(
             sensors = {story: f"{name}_{quantity}{story}" for story in range(1, stories + 1)}
         channels += [story_channel(sensors[story], quantity, story, name) for story in sensors]
         columns = np.array([table_column(quantity, story, stories) for story in sensors])
-        solvers.append(_Solver(building, columns, integrator))
+        solvers.append(partial(_solve, building, columns, _chosen(integrator)))
 
     def solve(batch: Sequence[GroundMotion]) -> list[Array]:
         parts = [[motion.acceleration] for motion in batch]
         grounds = [_grounds(region, motion) for motion in batch]
         for solver in solvers:
-            tables = solver.solve([next(ground) for ground in grounds])
+            tables = solver([next(ground) for ground in grounds])
             for part, table in zip(parts, tables, strict=True):
                 part.append(table)
         return [np.column_stack(part) for part in parts]
@@ -172,9 +184,12 @@ def _grounds(region: Region, motion: GroundMotion) -> Iterator[GroundMotion]:
 
 
 def _listed(motions: GroundMotion | Sequence[GroundMotion]) -> list[GroundMotion]:
-    listed = [motions] if isinstance(motions, GroundMotion) else list(motions)
+    listed = list(motions) if isinstance(motions, Iterable) else [motions]
     if not all(isinstance(motion, GroundMotion) for motion in listed):
         raise InputError("a motion must be a GroundMotion(acceleration, dt), as read_motion gives")
+    for motion in listed:
+        if motion.pga > _LARGEST_PGA:
+            raise InputError(f"{motion.name} peaks at {motion.pga:.3g} m/s²; check its units")
     return listed
 
 
