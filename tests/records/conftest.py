@@ -34,7 +34,7 @@ def _csmip(values, chan=1, station_chan=None, serial=2866, dt=0.01, second=33.0)
         f"58667-L{serial}-14236.52        Start time:  8/24/14, 10:20:{second:4.1f} UTC (GPS)\n"
         f"Station No. 58667   37.973N, 122.038W    Etna    s/n {serial}  (3 Chns of  3 at Sta)\n"
         f"Concord\nChan{chan:3d}:  90 Deg  {station}\n"
-        f"{len(values):6d} points of instrument- and baseline-corrected accel, veloc and displ data\n"
+        f"{len(values):6d} points of baseline-corrected accel, veloc and displ data\n"
     ) + _block(reals, 8, "10.7f")
     for kind, unit, series in [("accel", "cm/sec2", values), ("veloc", "cm/sec", values / 9)]:
         text += f"{len(values):6d} points of {kind} data equally spaced at {dt:.3f} sec, "

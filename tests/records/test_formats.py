@@ -231,3 +231,9 @@ def test_loading_the_suites_imports_nothing_slow():
         "assert not {'obspy', 'pandas', 'matplotlib', 'scipy', 'torch'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_wanted_channels_keep_their_own_span(save, make, wave):
+    path = save("a.V2", make.csmip(wave, 1) + make.csmip(-wave, 2, second=33.2))
+    for options in ({"wanted": ["CH2"]}, {"channel": 2}):
+        np.testing.assert_allclose(read_event(path, **options).values, -wave[:, None] / 100)

@@ -40,6 +40,8 @@ HEADER = "time [s],acc [gal]\n"
         "Time [hh:mm:ss];acc [gal]\n" + body("10:00:00.{ms:03};{a}\n", ","),
         "Date,Time,acc [gal]\n" + body("01/02/2024,1:00:00.{ms:03} PM,{a}\n"),
         "time [s],acc [gal]\n" + body("1700000000.{ms:03},{a}\n"),
+        "05.01.2024;10:00\nTime in s;acc in gal\n" + body("{t};{a}\n") + "# end\n",
+        "acc (gal)\n" + body("{t} {a}\n"),
         "Units: gal, dt = 0.02 s\nacc\n" + body("{a}\n"),
     ],
 )
@@ -57,6 +59,7 @@ def test_a_table_reads_the_same_however_it_was_saved(save, text):
             for form in ["{a}\n", "{t} {a}\n", "{t},\t{a}\n", "\t{t}\t{a}\n", "{i} {a}\n"]
         ),
         *(body(form, ",") for form in ["{a}\n", "{t}  {a}\n"]),
+        "Station,ABC\nRate,50\n" + PLAIN,
         "El Centro 1940, north-south\n" + body("{a}\r\n") + "\r\n",
     ],
 )
@@ -131,6 +134,11 @@ def stamped(save, stamps, form):
 def test_rounded_stamps_give_the_true_step(save, dt, form):
     event = stamped(save, np.arange(1500) * dt, form)
     assert (event.dt, event.steps) == (dt, 1500)
+
+
+@pytest.mark.parametrize("precision", ["f4", "f8"])
+def test_stamps_summed_step_by_step_give_the_true_step(save, precision):
+    assert stamped(save, np.cumsum(np.full(20000, 0.01, precision)).tolist(), "").dt == 0.01
 
 
 def test_jitter_gives_the_nominal_step(save):

@@ -26,7 +26,7 @@ def related_groups(items: Sequence[Record]) -> list[list[Record]]:
         return []
     labels = np.arange(len(items))
     first_of: dict[str, int] = {}
-    pairs = [
+    pairs: list[tuple[int, int]] = [
         (index, first_of.setdefault(item.earthquake.casefold(), index))
         for index, item in enumerate(items)
         if item.earthquake

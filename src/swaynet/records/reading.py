@@ -35,17 +35,29 @@ def read_event(
     units: str | None = None,
     dt: float | None = None,
     *,
+    channel: str | int | None = None,
     wanted: Collection[str] = (),
 ) -> Event:
     """The event in a file, named for the file's stem, with its channels' own names and units.
 
     `units` and `dt` [s] stand in where the file states none, and are refused where it states
-    others. If a table has any of the `wanted` channels, its other columns are not read.
+    others. `channel` (a name, a direction, or a number from 1) keeps just that one, on its own
+    time grid. Otherwise, if the file has any of the `wanted` names, only those are kept.
     """
     path = existing_path(path)
+    if channel is not None:
+        wanted = [] if str(channel).isdecimal() else [str(channel)]
     with _naming(path):
         found = _read(path, units, dt, wanted)
-        return _agreeing(found if isinstance(found, Event) else aligned(path.stem, found), dt)
+        if isinstance(found, Event):
+            if channel is not None:
+                found = found.select([found.names[chosen_channel(found.channels, channel)]])
+            return _agreeing(found, dt)
+        if channel is not None:
+            found = [found[chosen_channel([trace.channel for trace in found], channel)]]
+        folded = {name.casefold() for name in wanted}
+        named = [trace for trace in found if trace.channel.name.casefold() in folded]
+        return _agreeing(aligned(path.stem, named or found), dt)
 
 
 def read_events(
@@ -67,16 +79,11 @@ def read_motion(
 ) -> GroundMotion:
     """The ground acceleration in a file, on that channel's own time grid.
 
-    `channel` is a name, or a number from 1. For `units` and `dt`, see `read_event`.
+    A file with several channels needs `channel`, unless one is called `ground`. See `read_event`.
     """
-    path = existing_path(path)
+    event = read_event(path, units, dt, channel=channel, wanted=["ground"])
     with _naming(path):
-        by_name = isinstance(channel, str) and not channel.isdecimal()
-        found = _read(path, units, dt, [str(channel)] if by_name else [])
-        if not isinstance(found, Event):
-            column = chosen_channel([trace.channel for trace in found], channel)
-            found, channel = aligned(path.stem, [found[column]]), None
-        return _motion(_agreeing(found, dt), channel)
+        return _motion(event, None)
 
 
 def motion_of(event: Event, channel: str | int | None = None) -> GroundMotion:

@@ -86,10 +86,14 @@ def _rounded(values: Array, magnitude: Array) -> Array:
     return np.where(np.isfinite(rounded), rounded, values)
 
 
-def _number_lines(table: Array) -> bytes:
-    """CSV lines from rows of numbers, by way of the fastest float formatter at hand."""
-    lines = orjson.dumps(table, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b"],[", b"\n")
-    return (lines if np.isfinite(table).all() else lines.replace(b"null", b"")) + b"\n"
+def _number_lines(table: Array) -> bytearray:
+    """CSV lines from rows of numbers: one flat JSON list, with a newline after each row."""
+    text = bytearray(orjson.dumps(table.ravel(), option=orjson.OPT_SERIALIZE_NUMPY))
+    characters = np.frombuffer(text, dtype=np.uint8)
+    characters[-1] = ord(",")
+    commas = np.flatnonzero(characters == ord(","))
+    characters[commas[table.shape[1] - 1 :: table.shape[1]]] = ord("\n")
+    return text[1:] if np.isfinite(table).all() else text[1:].replace(b"null", b"")
 
 
 def _csv(rows: Iterable[Iterable[object]]) -> bytes:

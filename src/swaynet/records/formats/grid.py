@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
+from itertools import repeat
 
 import numpy as np
 import orjson
@@ -51,7 +52,7 @@ def _plain_numbers(layout: Layout, part: slice) -> Array | None:
     lines = layout.lines[part]
     if layout.delimiter != "," and layout.width > 1:
         return None
-    if any(line.count(",") != layout.width - 1 for line in lines):
+    if set(map(str.count, lines, repeat(","))) != {layout.width - 1}:
         return None
     text = f",{','.join(lines)},"
     if any(mark in text for mark in 'tf"[{'):  # true, false, text and nesting are not numbers
@@ -59,7 +60,7 @@ def _plain_numbers(layout: Layout, part: slice) -> Array | None:
     for _ in range(2):
         try:
             numbers = orjson.loads(f"[{text[1:-1]}]")
-            return np.array(numbers, dtype=np.float64).reshape(len(lines), layout.width)
+            return np.fromiter(numbers, np.float64, len(numbers)).reshape(len(lines), layout.width)
         except ValueError:
             text = text.replace(",,", ",null,").replace(",,", ",null,")
     return None

@@ -14,12 +14,13 @@ from swaynet.records.units import find_unit
 MISSING = frozenset({"", "nan", "-nan", "na", "n/a", "#n/a", "null"})
 TIME_NAME = re.compile(
     r"(?:(?:elapsed|date|rel\w*)[ _]?)?(?:t|time|time ?stamp|seconds?|secs?|clock)"
-    r"(?:[ _/]+(?:in )?(?P<unit>[mun]?s|m?sec\w*))?",
+    r"(?:[ _/,]+(?:in )?(?P<unit>[mun]?s|m?sec\w*))?",
     re.IGNORECASE,
 )
 
 _DELIMITERS = (";", "\t", "|", ",", " ")
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eEdD][-+−]?\d+)?")
+_QUANTITY_HEADING = re.compile(r"(?:\w+ )?(?:acc|vel|dis)\w*\.? *[\[(].*[\])]", re.IGNORECASE)
 _BLANK = ' \t,;|"\xa0'
 _MOST_TITLES = 500
 _MOST_CELLS = 16  # enough of a row to judge it by
@@ -59,6 +60,8 @@ def is_number(cell: str) -> bool:
 def find_layout(all_lines: list[str]) -> Layout:
     rows = [row for row, line in enumerate(all_lines, start=1) if line.strip(_BLANK)]
     lines = [all_lines[row - 1] for row in rows]
+    while lines and lines[-1].startswith("# "):  # closing remarks
+        del lines[-1], rows[-1]
     if not lines:
         raise InputError("the file is empty")
     half = len(lines) // 2
@@ -66,11 +69,16 @@ def find_layout(all_lines: list[str]) -> Layout:
     delimiter = max(_DELIMITERS, key=lambda delimiter: _score(sample, delimiter))
     width = mode(len(split_row(line, delimiter)) for line in sample)
     check_size(len(lines) - 1, width - 1)
-    start = _first_data(lines, delimiter, width)
+    start = _first_data(lines, delimiter, width, clocked=":" in sample[0])
     above = lines[:start]
     if delimiter == "," and width <= 2 and _is_one_column(above, lines[start:]):
         delimiter, width = ";", 1
-    header = _header(above, rows[start - 1], delimiter, width)
+    header = _header(above, delimiter, width)
+    if header and width > 1 and all(map(is_number, header[1:])) and not TIME_NAME.match(header[0]):
+        # "Rate,100" is a title if time then starts at 0. Otherwise it may be the first sample.
+        if not re.fullmatch(r"[0.,]+(?:[eE].*)?", split_row(lines[start], delimiter)[0].strip()):
+            raise InputError(f"row {rows[start - 1]}: '{header[0][:40]}' is not a number")
+        header = None
     if header is not None and len(header) > width:
         width = len(header)
     return Layout("\n".join(above), header, delimiter, width, lines[start:], rows[start:])
@@ -83,13 +91,17 @@ def _score(sample: list[str], delimiter: str) -> float:
     return sum(1 if is_number(cell) else -0.01 for cell in filled)
 
 
-def _first_data(lines: list[str], delimiter: str, width: int) -> int:
-    """The first row of data, even if a word has slipped into it."""
+def _first_data(lines: list[str], delimiter: str, width: int, clocked: bool) -> int:
+    """The first row of data, even if a word has slipped into it.
+
+    Dates and clock times are titles, unless the table is `clocked`.
+    """
+    numeric_cell = re.compile(f"{CLOCK.pattern}|{DATE}|" * clocked + _NUMBER.pattern, re.IGNORECASE)
 
     def kinds(line: str) -> list[bool]:
         cells = [cell.strip() for cell in split_row(line, delimiter)]
         filled = (cell for cell in cells if cell.lower() not in MISSING)
-        return [is_number(c) or bool(re.fullmatch(DATE, c)) for c in islice(filled, _MOST_CELLS)]
+        return [bool(numeric_cell.fullmatch(cell)) for cell in islice(filled, _MOST_CELLS)]
 
     for index, line in enumerate(lines[:_MOST_TITLES]):
         numeric = kinds(line)
@@ -113,14 +125,16 @@ def _is_one_column(above: list[str], data: list[str]) -> bool:
     return len(set(whole)) <= len(whole) / 2 or any(part.startswith("-") for part in whole[1:])
 
 
-def _header(above: list[str], row: int, delimiter: str, width: int) -> list[str] | None:
-    """The names in `row`, just above the data, joined with a row of units if there is one."""
+def _header(above: list[str], delimiter: str, width: int) -> list[str] | None:
+    """The row of names just above the data, joined with a row of units if there is one."""
     above = [line for line in above if line.strip(_BLANK + "-=_#*")]
     if not above:
         return None
     while above[-1].count('"') % 2 and '"' in "".join(above[-2:-1]):  # wrapped cells
         above[-2:] = [" ".join(above[-2:])]
     cells = _header_cells(above[-1], delimiter, width)
+    if width == 2 and len(cells) == 1 and _QUANTITY_HEADING.fullmatch(cells[0]):
+        return ["time", cells[0]]
     if len(cells) < min(width, 2) or (delimiter == " " and len(cells) != width):
         return None
     names = _header_cells(above[-2], delimiter, width) if len(above) > 1 else []
@@ -130,8 +144,6 @@ def _header(above: list[str], row: int, delimiter: str, width: int) -> list[str]
             name if not unit or name.endswith((f"[{unit}]", f"({unit})")) else f"{name} [{unit}]"
             for name, unit in zip_longest(names, units)
         ]
-    elif len(cells) > 1 and all(map(is_number, cells[1:])) and not TIME_NAME.match(cells[0]):
-        raise InputError(f"row {row}: '{cells[0][:40]}' is not a number")
     return cells + [""] * (width - len(cells))
 
 

@@ -80,7 +80,7 @@ def _sizes(lines: list[str]) -> tuple[int, re.Match[str]] | None:
 
 def _earthquake(title: str) -> str | None:
     """One name for "Northridge-01, 1/17/1994, …" and "NORTHRIDGE 01/17/94 1231, …"."""
-    dated = _EARTHQUAKE.match(title)
+    dated = _EARTHQUAKE.match(re.sub(r"(\d{4})[-/](\d\d?)[-/](\d\d?)", r"\2/\3/\1", title))
     if dated is None:
         return None
     name = re.sub(r",.*|-0\d$| EQ$| EARTHQUAKE$", "", dated[1].upper()).title()

@@ -157,6 +157,7 @@ def _guarded(kind: str, call: Callable[[], Any]) -> Any:
     """ObsPy raises bare exceptions on damaged files, and only warns of records that it skips."""
     from obspy.io.mseed import InternalMSEEDWarning
 
+    faults: list[object]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         try:

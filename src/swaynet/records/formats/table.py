@@ -23,10 +23,11 @@ from swaynet.records.formats.numbers import NUMBER, check_last_number
 from swaynet.records.formats.peer import stated_unit
 from swaynet.records.formats.source import Source
 from swaynet.records.formats.timing import CLOCK, DATE, clock_seconds, time_grid
-from swaynet.records.limits import check_size
+from swaynet.records.limits import MAX_SAMPLES, check_size
 from swaynet.records.units import find_unit, parse_unit
 
 _HEADING = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", re.DOTALL)
+_WORDED_HEADING = re.compile(r"(.+?)(?:, *| in )(\S+)")  # "acceleration in g"
 _COUNTER = re.compile(r"|#|i|n|no\.?|nr\.?|id|index|row|step|sample|unnamed: 0", re.IGNORECASE)
 _STATED_STEP = re.compile(rf"\b(?:dt|time step)\s*[=:]\s*({NUMBER})(?![\d,])\s*(ms)?", re.I)
 
@@ -51,7 +52,8 @@ def read(source: Source, name: str, wanted: Collection[str] = ()) -> Event:
     """The table as an event. If it has any `wanted` channel, the others are not read."""
     if b"\0" in source.data:
         raise InputError("it is not UTF-8 text or a known record format; save a table as CSV UTF-8")
-    check_size(max(map(source.data.count, b"\n\r")) - 1)  # before the rows are split
+    if len(source.data) > MAX_SAMPLES:  # refuse before the rows are split
+        check_size(source.data.count(b"\n") - 1)
     layout = find_layout(source.lines)
     if len(layout.lines) < 2:
         raise InputError("it has one row of numbers; a record needs a row for each sample")
@@ -109,12 +111,19 @@ def _name_and_unit(heading: str) -> tuple[str, str | None]:
     """Square brackets always hold a unit; round ones may belong to the name, as in "Roof (EW)"."""
     parts = _HEADING.fullmatch(heading)
     if parts is None:
-        time = TIME_NAME.fullmatch(heading)
-        return heading, time["unit"] if time else None
+        if time := TIME_NAME.fullmatch(heading):
+            return heading, time["unit"]
+        worded = _WORDED_HEADING.fullmatch(heading)
+        unit = find_unit(worded[2]) if worded else None
+        if worded and unit and unit.si_symbol in ("m", "m/s", "m/s2"):
+            return worded[1], worded[2]
+        return heading, None
     name, square, rounded = parts.groups()
     if square is None and not find_unit(rounded) and "/" not in rounded:
         return (name, rounded) if TIME_NAME.fullmatch(name) else (heading, None)
-    return name, (square or rounded or "").strip() or None
+    return name.removesuffix("/") if square is None else name, (
+        square or rounded or ""
+    ).strip() or None
 
 
 def _roles(

@@ -71,6 +71,8 @@ def time_grid(stamps: Array, rows: Sequence[int]) -> tuple[float, NDArray[np.int
     # Rounding that coarse shows as a steady pattern of odd gaps.
     places = np.arange(len(stamps))
     dt, scatter = _fitted(places, elapsed, noise)
+    if np.ptp(gaps) <= 0.005 * usual:  # even, though a sum in single precision may drift
+        return dt, places
     if odd.sum() >= max(5, 0.03 * len(gaps)):
         digit = _last_digit(stamps, noise)
         if scatter <= max(_SCATTER * dt, min(digit, _COARSEST * dt) + 0.05 * dt):
@@ -95,7 +97,7 @@ def _fitted(places: NDArray[np.int64], elapsed: Array, noise: float) -> tuple[fl
     """The simplest step, or rate, that fits about as well as any, and the stamps' scatter [s]."""
     centred = places - places.mean()
     best = float(centred @ elapsed / (centred @ centred))
-    allowed = 1.5 * np.ptp(elapsed - best * places) + noise
+    allowed = 1.5 * np.ptp(elapsed - best * places) + noise + 1e-6 * best
     for digits in range(13):
         candidates = [float(f"{best:.{digits}e}"), 1 / float(f"{1 / best:.{digits}e}")]
         scatter, dt = min((float(np.ptp(elapsed - dt * places)), dt) for dt in candidates)

@@ -95,7 +95,7 @@ def aligned(name: str, traces: Sequence[Trace]) -> Event:
     starts = _starts(traces)
     ends = starts + [trace.dt * (len(trace.values) - 1) for trace in traces]
     if starts.max() >= ends.min():
-        early, late = traces[ends.argmin()].channel.name, traces[starts.argmax()].channel.name
+        early, late = (traces[int(i)].channel.name for i in (ends.argmin(), starts.argmax()))
         raise InputError(f"{early} ends before {late} starts; keep one event to a file")
     finest = int(np.argmin([trace.dt for trace in traces]))
     dt = traces[finest].dt
