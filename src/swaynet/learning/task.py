@@ -171,8 +171,9 @@ class TaskModule(pl.LightningModule):
         metrics = self._conclude_validation()
         if self.trainer.sanity_checking:
             return
-        self.log_dict(metrics, logger=False, sync_dist=self.trainer.world_size > 1)
-        if self.trainer.state.fn == "fit":
+        fitting = self.trainer.state.fn == "fit"
+        self.log_dict(metrics, logger=not fitting, sync_dist=self.trainer.world_size > 1)
+        if fitting:
             self._review(metrics)
             self.trainer.should_stop |= self._out_of_patience()
 
