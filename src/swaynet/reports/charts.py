@@ -171,7 +171,7 @@ def _draw(axes: "Axes", panel: Panel, width: float, height: float) -> None:
     axes.xaxis.set_label_coords(0.5, -0.26 / height)
     axes.yaxis.set_label_coords(-0.58 / width, 0.5)
     if labelled:
-        labels = [_fitted(label, 26) for label in labelled]
+        labels = [_fitted(label, 28) for label in labelled]
         columns = len(labels) if panel.legend in ("above", "corner") else 1
         axes.legend([*labelled.values()], labels, ncols=columns, **_LEGENDS[panel.legend])
 

@@ -99,6 +99,11 @@ def _interval(entry: Entry, shown: Callable[[float], str]) -> Figures:
     return Figures(f"{shown(entry['low'] or 0)} to {high}")
 
 
+def _residual(ratio: float | None) -> Figures | None:
+    """Fixed decimals, since the residual of an elastic building is rounding and noise."""
+    return None if ratio is None else Figures(f"{ratio:.3%}")
+
+
 def _add_damage(page: Page, events: list[Entry]) -> None:
     ranked = [(event["name"], damage) for event in events for damage in event["damage"]]
     if not ranked:
@@ -112,7 +117,7 @@ def _add_damage(page: Page, events: list[Entry]) -> None:
             "Source": "estimated" if damage["estimated"] else "measured",
             "Drift ratio": percent(damage["drift_ratio"]),
             "90% interval": _interval(damage, percent) if damage["estimated"] else None,
-            "Residual drift ratio": percent(damage.get("residual_drift_ratio")),
+            "Residual drift ratio": _residual(damage.get("residual_drift_ratio")),
             **(_UNKNOWN if damage["high"] is None else damage_cells(damage["probabilities"])),
             "Note": damage.get("note"),
         }

@@ -141,8 +141,8 @@ def _add_errors(page: Page, metrics: dict[str, Any]) -> None:
     if losses:
         terms = ", ".join(f"{name} {number(loss)}" for name, loss in losses.items())
         page.aside(
-            f"Loss terms at the best validation: {terms}. A loss is not an accuracy: it can be small while the "
-            "answer is wrong. Judge the model by the errors above."
+            f"Loss terms at the best validation: {terms}. A loss is not an accuracy: it can be "
+            "small while the answer is wrong. Judge the model by the errors above."
         )
 
 
@@ -152,8 +152,10 @@ def _add_scatter(page: Page, scores: Scores, coverage: float | None) -> None:
         held = f"The 90% intervals hold {percent(coverage)} of the test peaks."
         if coverage < 0.85:
             page.alert("warning", f"{held} They are too narrow for these events.")
+        elif coverage > 0.95:
+            page.alert("note", f"{held} They are wider than these events need, or unbounded.")
         else:
-            page.alert("note", held)
+            page.alert("good", held)
     by_unit = _by_unit(scores)
     peaks, errors = [], []
     for place, (unit, group) in enumerate(list(by_unit.items())[:5]):
