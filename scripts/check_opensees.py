@@ -8,10 +8,10 @@ import sys
 from itertools import product
 
 import numpy as np
-
 from benchmarks import opensees
 from benchmarks.simulation import shipped_building
 from benchmarks.timing import relative_difference
+
 from swaynet.dynamics.simulation import simulate
 from swaynet.records.suites import el_centro
 

@@ -45,7 +45,10 @@ def by_lsim(building, motion):
 @pytest.mark.parametrize("name", BUILDINGS)
 def test_every_channel_matches_lsim(name, integrator, shaking, shipped, worst_error):
     response = simulate(BUILDINGS[name], shaking, shipped(integrator, group="integrator"))
-    assert worst_error(response.table, by_lsim(BUILDINGS[name], shaking)) < INTEGRATORS[integrator]
+    assert (
+        worst_error(response.to_event().values, by_lsim(BUILDINGS[name], shaking))
+        < INTEGRATORS[integrator]
+    )
 
 
 @pytest.mark.parametrize("integrator", INTEGRATORS)
@@ -56,7 +59,7 @@ def test_a_step_gives_the_closed_form_from_its_first_sample(integrator, worst_er
     free = g / omega**2 * (1 + 1j * pole.real / pole.imag) * np.exp(pole * response.time)
     expected = np.column_stack([free - g / omega**2, pole * free, pole**2 * free]).real
     assert response.acceleration[0, 0] == -g
-    assert worst_error(response.table[:, 1:4], expected) < INTEGRATORS[integrator]
+    assert worst_error(response.to_event().values[:, 1:4], expected) < INTEGRATORS[integrator]
 
 
 def test_exact_step_reproduces_lsim(shaking, worst_error):
@@ -79,14 +82,19 @@ def test_rk4_at_the_records_step_is_the_textbook_loop(shaking, worst_error):
         k3 = system @ (x + h / 2 * k2) + load * middle
         k4 = system @ (x + h * k3) + load * g[k + 1]
         states.append(x + h / 6 * (k1 + 2 * k2 + 2 * k3 + k4))
-    assert worst_error(simulate(building, shaking, RK4(h)).table[:, 1:7], np.array(states)) < 1e-10
+    assert (
+        worst_error(simulate(building, shaking, RK4(h)).to_event().values[:, 1:7], np.array(states))
+        < 1e-10
+    )
 
 
 @pytest.mark.parametrize(("method", "order"), [(RK4, 4), (Newmark, 2)])
 def test_convergence_order(method, order, shaking, worst_error):
     building, steps = BUILDINGS["modal"], shaking.dt / np.array([4, 8, 16, 32])
-    exact = simulate(building, shaking).table
-    errors = [worst_error(simulate(building, shaking, method(h)).table, exact) for h in steps]
+    exact = simulate(building, shaking).to_event().values
+    errors = [
+        worst_error(simulate(building, shaking, method(h)).to_event().values, exact) for h in steps
+    ]
     assert np.polyfit(np.log(steps), np.log(errors), 1)[0] == pytest.approx(order, abs=0.1)
 
 
@@ -102,9 +110,11 @@ def test_default_steps_suit_any_building_and_record(seed, worst_error):
     ][seed % 3]
     building = ShearBuilding(random.uniform(0.3, 3, n), stiffnesses, **damping)
     motion = GroundMotion(random.standard_normal(2000), random.choice([0.0025, 0.01, 0.05]))
-    exact = simulate(building, motion).table
+    exact = simulate(building, motion).to_event().values
     for integrator, tolerance in INTEGRATORS.items():
-        assert worst_error(simulate(building, motion, integrator).table, exact) < tolerance
+        assert (
+            worst_error(simulate(building, motion, integrator).to_event().values, exact) < tolerance
+        )
 
 
 def test_rk4_takes_substeps_on_coarse_records(shipped, el_centro, worst_error):
@@ -112,7 +122,10 @@ def test_rk4_takes_substeps_on_coarse_records(shipped, el_centro, worst_error):
     for building, dt in ((shipped("ten_story"), 0.1), (eight_story, 0.05)):
         coarse = el_centro.resampled(dt)
         assert (
-            worst_error(simulate(building, coarse, "rk4").table, by_lsim(building, coarse)) < 1e-5
+            worst_error(
+                simulate(building, coarse, "rk4").to_event().values, by_lsim(building, coarse)
+            )
+            < 1e-5
         )
         with pytest.raises(InputError, match="unstable"):
             simulate(building, coarse, RK4(step=dt))
@@ -125,7 +138,13 @@ def test_ten_story_peaks_under_el_centro(shipped, el_centro):
 
 def test_ten_story_dashpots_are_proportional_to_stiffness(shipped, shaking, worst_error):
     proportional = simulate(shipped("ten_story", "rayleigh={stiffness: 0.0129}"), shaking)
-    assert worst_error(simulate(shipped("ten_story"), shaking).table, proportional.table) < 1e-10
+    assert (
+        worst_error(
+            simulate(shipped("ten_story"), shaking).to_event().values,
+            proportional.to_event().values,
+        )
+        < 1e-10
+    )
 
 
 @pytest.mark.parametrize("integrator", INTEGRATORS)

@@ -7,6 +7,14 @@ from swaynet.errors import InputError
 from swaynet.records.motion import GroundMotion
 
 
+@pytest.mark.parametrize("integrator", ["rk4", "newmark"])
+def test_a_yielding_event_holds_the_response(integrator, shipped, shaking):
+    building = shipped("five_story", "yielding=bouc_wen")
+    (event,) = simulate_events(building, [shaking], integrator)
+    expected = simulate(building, shaking, integrator).to_event().values
+    np.testing.assert_allclose(event.values, expected, atol=1e-12)
+
+
 def test_a_buildings_event_names_its_channels(shipped, shaking):
     building = shipped("five_story")
     motion = GroundMotion(shaking.acceleration, 0.02, name="north", earthquake="Kobe")
@@ -14,7 +22,8 @@ def test_a_buildings_event_names_its_channels(shipped, shaking):
     assert (event.name, event.earthquake, event.dt) == ("north", "Kobe", 0.02)
     assert event.structure is building
     np.testing.assert_array_equal(event["ground"], motion.acceleration)
-    np.testing.assert_array_equal(event["v3"], response.velocity[:, 2])
+    np.testing.assert_allclose(event["v3"], response.velocity[:, 2], atol=1e-12)
+    np.testing.assert_allclose(event.values, response.to_event().values, atol=1e-12)
     np.testing.assert_allclose(event["abs_a5"], event["a5"] + event["ground"], atol=1e-12)
     channel = event.channels[event.index("u2")]
     assert (channel.unit, channel.story, channel.frame) == ("m", 2, "relative")
@@ -33,7 +42,9 @@ def test_a_record_gives_the_same_numbers_in_any_company(yielding, shipped, shaki
     ]
     for motion, response in zip(motions, simulate(building, motions), strict=True):
         assert response.displacement.shape == (len(motion.acceleration), 5)
-        np.testing.assert_array_equal(response.table, simulate(building, motion).table)
+        np.testing.assert_array_equal(
+            response.to_event().values, simulate(building, motion).to_event().values
+        )
     assert simulate(building, []) == []
 
 
@@ -58,8 +69,10 @@ def test_a_region_measures_its_buildings(yielding, integrator, shipped, shaking)
 @pytest.mark.parametrize("yielding", ["null", "bouc_wen"])
 def test_rest_stays_rest_and_decay_leaves_no_denormals(yielding, integrator, shipped):
     building = shipped("sdof", f"yielding={yielding}", "stiffnesses=1e6", "damping_ratio=0.7")
-    assert not simulate(building, GroundMotion(np.zeros(50), 0.01), integrator).table.any()
-    table = simulate(building, GroundMotion(np.eye(1, 4000)[0], 0.01), integrator).table
+    assert (
+        not simulate(building, GroundMotion(np.zeros(50), 0.01), integrator).to_event().values.any()
+    )
+    table = simulate(building, GroundMotion(np.eye(1, 4000)[0], 0.01), integrator).to_event().values
     assert np.abs(table[table != 0]).min() > np.finfo(float).tiny
 
 

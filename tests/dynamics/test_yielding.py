@@ -45,7 +45,7 @@ def test_bouc_wen_matches_scipy_on_the_stated_equation(damping, shaking, worst_e
     states = odeint(rates, np.zeros(9), time, rtol=1e-7, atol=1e-9)
     assert np.abs(states[:, 6]).max() > 0.99
     for integrator in ("rk4", "newmark"):
-        table = simulate(building, shaking, integrator).table
+        table = simulate(building, shaking, integrator).to_event().values
         assert worst_error(table[:150, 1:7], states[:, :6]) < 1e-3
 
 
@@ -87,7 +87,12 @@ def test_below_yield_each_kernel_is_its_linear_method(method, damping, shaking, 
     weak, integrator = shaking.scaled_to(0.01), method(step=0.005)
     building = three_story("bilinear", damping)
     linear = simulate(replace(building, yielding="none"), weak, integrator)
-    assert worst_error(simulate(building, weak, integrator).table, linear.table) < 1e-6
+    assert (
+        worst_error(
+            simulate(building, weak, integrator).to_event().values, linear.to_event().values
+        )
+        < 1e-6
+    )
 
 
 @LAWS
@@ -97,8 +102,19 @@ def test_the_two_methods_agree_at_their_default_steps(law, dt, pga, shipped, sha
         shipped("five_story", f"yielding={law}"),
         shaking.resampled(dt).scaled_to(pga),
     )
-    rk4, newmark = (simulate(building, motion, name).table for name in ("auto", "newmark"))
+    rk4, newmark = (
+        simulate(building, motion, name).to_event().values for name in ("auto", "newmark")
+    )
     assert worst_error(rk4, newmark) < 0.01
+
+
+def test_rk4_resolves_reversals_of_a_stiff_bilinear_story(shaking, worst_error):
+    building = ShearBuilding(
+        1.0, 1500.0, damping_ratio=0.05, yielding="bilinear", yield_displacement=2e-3, hardening=0
+    )
+    fine = simulate(building, shaking, Newmark(step=1e-4))
+    assert fine.story_drift.min() < -2 * 2e-3 or fine.story_drift.max() > 2 * 2e-3
+    assert worst_error(simulate(building, shaking).to_event().values, fine.to_event().values) < 3e-3
 
 
 @LAWS

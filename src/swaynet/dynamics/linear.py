@@ -115,7 +115,7 @@ def _recurrence(transition: Array, uncoupled: bool, readout: Array) -> Recurrenc
 def _pad_modes(matrix: Array, count: int) -> Array:
     """Follow each of the first two blocks of `count` rows with zeros, up to whole lanes."""
     size = padded(count)
-    result = aligned_zeros(len(matrix) + 2 * (size - count), matrix.shape[1])
+    result = np.zeros((len(matrix) + 2 * (size - count), matrix.shape[1]))
     result[:count] = matrix[:count]
     result[size : size + count] = matrix[count : 2 * count]
     result[2 * size :] = matrix[2 * count :]

@@ -51,7 +51,8 @@ class Response:
     """Histories on the motion's time grid, each of shape (steps, stories), bottom story first.
 
     They are in SI, positive in the direction of positive ground acceleration, and relative to the
-    ground unless named absolute. `table` holds them all, as `building_channels` lists them.
+    ground unless named absolute. `table` has the columns that `building_channels` lists, but may
+    leave out the relative accelerations, which follow from the absolute ones.
     """
 
     building: ShearBuilding
@@ -76,12 +77,12 @@ class Response:
     @property
     def acceleration(self) -> Array:
         """[m/s²]."""
-        return self._histories("a")
+        return self.absolute_acceleration - self.table[:, :1]
 
     @property
     def absolute_acceleration(self) -> Array:
         """What an accelerometer on each floor reads [m/s²]."""
-        return self._histories("abs_a")
+        return self.table[:, -self.building.stories :]
 
     @property
     def story_drift(self) -> Array:
@@ -96,7 +97,9 @@ class Response:
     def to_event(self) -> Event:
         """The ground motion and all histories, as named channels."""
         channels = building_channels(self.building.stories)
-        return simulated_event(self.building, self.motion, channels, self.table)
+        histories = self.displacement, self.velocity, self.acceleration, self.absolute_acceleration
+        values = np.column_stack([self.table[:, 0], *histories])
+        return simulated_event(self.building, self.motion, channels, values)
 
     def _histories(self, quantity: str) -> Array:
         stories = self.building.stories

@@ -32,7 +32,7 @@ _TRAVEL = 0.2
 """The most that a story may move in one sub-step, in yield displacements."""
 
 # `stories` has a row per story, with these constants.
-_ELASTIC, _HYSTERETIC, _REACH, _ROUNDING, _DASHPOT, _DRAG, _PER_MASS, _PER_TRAVEL = range(8)
+_ELASTIC, _HYSTERETIC, _REACH, _SLIP, _BILINEAR, _DASHPOT, _DRAG, _PER_MASS, _PER_TRAVEL = range(9)
 # `floors` has a row for the ground and each floor, with lanes for each of these. The state is u, v
 # and the story's s = d_y z; each has its value at the stage, and its change so far, at an offset.
 _U, _V, _A, _ABSOLUTE, _S, _DAMPING_FORCE = range(0, 6 * WIDTH, WIDTH)
@@ -119,11 +119,11 @@ def _constants(building: ShearBuilding) -> tuple[Array, Array]:
         dashpots, drag = np.append(0.0, -damping.diagonal(1)), damping.sum(axis=1)
         dense = np.zeros((0, 0))
     reach = building.yield_displacement
-    stories = np.empty((n, 8))
+    stories = np.empty((n, 9))
     stories[:, _ELASTIC] = building.stiffnesses * building.hardening
     stories[:, _HYSTERETIC] = building.stiffnesses * (1 - building.hardening)
     stories[:, _REACH] = reach
-    stories[:, _ROUNDING] = (building.yielding == "bouc_wen") / (2 * reach**2)
+    stories[:, _SLIP], stories[:, _BILINEAR] = 1 / (2 * reach**2), building.yielding == "bilinear"
     stories[:, _DASHPOT], stories[:, _DRAG] = dashpots, drag
     stories[:, _PER_MASS] = 1 / building.masses
     stories[:, _PER_TRAVEL] = 1 / (_TRAVEL * reach)
@@ -214,7 +214,11 @@ def _stage(
         shear += spread(stories, (i, _DASHPOT)) * speed
         resistance = spread(stories, (i, _DRAG)) * v + load(floors, (i + 1, _DAMPING_FORCE))
         absolute = (shear_above - shear - resistance) * spread(stories, (i, _PER_MASS))
-        slip = (abs(speed * s) + speed * s) * s * spread(stories, (i, _ROUNDING))
+        # A bilinear story slips only in steps that it begins at yield. There z = ±1, and Bouc-Wen's
+        # law is its own. That resolves a reversal inside the step, which clipping alone misses.
+        margin = max(reach * (1 - 1e-9) - abs(load(floors, (i + 1, _S))), 0.0)
+        elastic = min(np.ceil(margin), spread(stories, (i, _BILINEAR)))
+        slip = (abs(speed * s) + speed * s) * s * (1.0 - elastic) * spread(stories, (i, _SLIP))
         if stage == 0:
             store(floors, (i + 1, _S), s)
         if stage == 0 and at_sample:

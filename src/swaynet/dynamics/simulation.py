@@ -69,9 +69,10 @@ def simulate(
         raise InputError(
             "simulate takes a ShearBuilding; for a region use simulate_events or building_responses"
         )
-    motions = _listed(motion)
-    solver = partial(_solve, structure, np.arange(1 + 4 * structure.stories), _chosen(integrator))
-    tables = _in_batches(solver, motions)
+    motions, n = _listed(motion), structure.stories
+    columns = np.arange(1 + 3 * n)
+    columns[table_column("a", 1, n) :] += n
+    tables = _in_batches(partial(_solve, structure, columns, _chosen(integrator)), motions)
     responses = [Response(structure, *pair) for pair in zip(motions, tables, strict=True)]
     return responses[0] if isinstance(motion, GroundMotion) else responses
 
@@ -92,7 +93,8 @@ def simulate_events(
         channels, tables = _simulate_region(structure, motions, integrator)
     else:
         channels = building_channels(structure.stories)
-        tables = [response.table for response in simulate(structure, motions, integrator)]
+        solve = partial(_solve, structure, np.arange(len(channels)), _chosen(integrator))
+        tables = _in_batches(solve, motions)
     return [
         simulated_event(structure, motion, channels, table)
         for motion, table in zip(motions, tables, strict=True)
