@@ -10,9 +10,9 @@ array_parallelism: 64 # jobs at once
 cpus_per_task: 4
 mem_gb: 8             # per node
 
-# Distributed training, with trainer=ddp: one task per device, on each node.
-nodes: 1
-tasks_per_node: 1
+# With trainer=ddp, each job is one task per device on each of its nodes.
+nodes: ${oc.select:trainer.num_nodes,1}
+tasks_per_node: ${oc.select:trainer.devices,1}
 gpus_per_node: null
 
 setup:

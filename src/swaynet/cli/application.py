@@ -45,25 +45,21 @@ def execute(words: list[str]) -> int:
 
 
 def _dispatch(hydra: Hydra, command: Command) -> None:
-    flags = command.flags
+    flags, overrides = command.flags, list(command.overrides)
     if flags.help or flags.hydra_help or flags.cfg or flags.info:
         _show(hydra, command)
     elif command.verb == "report":
         _report(hydra, command)
-    elif flags.multirun:
+    elif flags.multirun or hydra.get_mode(command.config_name, overrides) == RunMode.MULTIRUN:
         _sweep(hydra, command)
     else:
-        config = compose(hydra, command, command.overrides)
-        if config.hydra.mode == RunMode.MULTIRUN:
-            _sweep(hydra, command)
-        else:
-            _run_once(hydra, command, config)
+        _run_once(hydra, command, compose(hydra, command, overrides))
 
 
 def _show(hydra: Hydra, command: Command) -> None:
     flags, name, overrides = command.flags, command.config_name, list(command.overrides)
     config = compose(hydra, command, overrides)
-    flags.overrides = overrides
+    flags.overrides = overrides  # hydra_help reads them there
     if flags.help:
         print(_help(hydra, config))
     elif flags.hydra_help:
@@ -87,21 +83,22 @@ def _help(hydra: Hydra, config: DictConfig) -> str:
 
 def _report(hydra: Hydra, command: Command) -> None:
     """A report is no run: it is written in the folder that it describes."""
-    for overrides in expand(hydra, command.overrides) if command.flags.multirun else [None]:
-        config = compose(hydra, command, overrides or command.overrides)
+    given = list(command.overrides)
+    for overrides in expand(hydra, given) if command.flags.multirun else [given]:
+        config = compose(hydra, command, overrides)
         if resolve(config, command.verb)["out"] is not None:
             raise InputError("report writes into the input folder: remove out=")
-        importlib.import_module("swaynet.cli.report").run(config, Path(config.input).expanduser())
+        importlib.import_module("swaynet.cli.report").run(config, Path(config.input))
 
 
 def _run_once(hydra: Hydra, command: Command, config: DictConfig) -> None:
-    resolve(config, command.verb)  # refuses bad settings before a folder is made
+    settings = resolve(config, command.verb)  # refuses bad settings before a folder is made
     given = config.out or config.hydra.run.dir
-    folder = _folder(given) or shared_folder(command.verb) or folders.new_folder(command.verb)
+    folder = _folder(given) or shared_folder(settings) or folders.new_folder(command.verb)
     config.out = str(folder)  # Lightning hands hydra.run.dir to the ranks that it starts
     config.hydra.run.dir = str(folder)
     job = Job(command.verb, command.overrides, resolve(config, command.verb), folder)
-    if is_follower(command.verb):
+    if is_follower(settings):
         _run_in_hydra(hydra, job, config)
         return
     if job.is_finished():

@@ -12,6 +12,7 @@ from swaynet.cli.failures import one_line, suggestion
 from swaynet.errors import InputError
 
 _HYDRA_KEYS = ("_target_", "_partial_", "_convert_", "_recursive_", "_args_")
+_DEFAULT_TARGETS = {"structure": "swaynet.dynamics.structures.make_structure"}
 
 
 def build(
@@ -32,6 +33,8 @@ def build(
     settings: Any = OmegaConf.to_container(node, resolve=True, throw_on_missing=True)
     if target is not None:
         settings["_target_"] = target
+    elif name in _DEFAULT_TARGETS:
+        settings.setdefault("_target_", _DEFAULT_TARGETS[name])
     if "_target_" not in settings:
         raise InputError(f"{name} has no _target_: add the class or function that it describes")
     _check_keys(settings, name)

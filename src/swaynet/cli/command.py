@@ -1,9 +1,9 @@
 """A verb's command line: Hydra's flags in any order, and overrides that take paths as typed."""
 
 import argparse
-import os
 import shlex
 from dataclasses import dataclass
+from os.path import expanduser, lexists
 from pathlib import Path
 from typing import NoReturn
 
@@ -98,8 +98,8 @@ def _with_quoted_paths(override: str) -> str:
         return override
     if value in ("", "null") or value.startswith(("'", '"', "choice(")) or "${" in value:
         return override
-    paths = [value] if name == "out" or os.path.lexists(value) else value.split(",")
-    return f"{key}={','.join(quoted(path) for path in paths)}"
+    paths = [value] if name == "out" or lexists(value) else value.split(",")
+    return f"{key}={','.join(map(quoted, map(expanduser, paths)))}"
 
 
 class _Parser(argparse.ArgumentParser):

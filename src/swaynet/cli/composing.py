@@ -77,11 +77,16 @@ def resolve(config: DictConfig, verb: str) -> dict[str, Any]:
     return settings
 
 
-def _top_level_keys(verb: str) -> set[str]:
-    """The keys and groups of a verb's shipped root file."""
-    root = yaml.safe_load((resources.files(_SHIPPED) / f"{verb}.yaml").read_text("utf-8"))
-    groups = [group for entry in root.pop("defaults") if isinstance(entry, dict) for group in entry]
-    return {"out", *root, *(group.split()[-1] for group in groups)} - {"hydra"}
+def _top_level_keys(name: str) -> set[str]:
+    """The keys and groups of a shipped root file and of the files that it includes."""
+    root = yaml.safe_load((resources.files(_SHIPPED) / f"{name}.yaml").read_text("utf-8"))
+    keys = set(root)
+    for entry in root.get("defaults", []):
+        if isinstance(entry, dict):
+            keys |= {group.split()[-1] for group in entry if not group.startswith("override ")}
+        elif entry != "_self_":
+            keys |= _top_level_keys(entry)
+    return keys - {"defaults", "hydra"}
 
 
 def _explain(error: Exception, hydra: Hydra, command: Command, overrides: Sequence[str]) -> str:

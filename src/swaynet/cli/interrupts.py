@@ -5,7 +5,7 @@ import signal
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from types import FrameType
 
@@ -40,13 +40,14 @@ def exit_status() -> int:
 def exit_with(launcher: int) -> None:
     """End this worker once process `launcher` has ended, so that no job outlives its sweep."""
 
+    parent = os.getppid()
+
     def watch() -> None:
-        while True:
-            try:
+        with suppress(ProcessLookupError):
+            while os.getppid() == parent:  # a killed parent's id lasts until it is reaped
                 os.kill(launcher, 0)
-            except ProcessLookupError:
-                os._exit(1)
-            time.sleep(0.1)
+                time.sleep(0.1)
+        os._exit(1)
 
     if launcher != os.getpid() and os.name == "posix":
         threading.Thread(target=watch, daemon=True).start()

@@ -62,7 +62,7 @@ class Job:
 
     def run(self, config: DictConfig, *, wait: bool = False) -> None:
         """Run the verb and record how it ended. With `wait`, queue for a folder that is in use."""
-        if is_follower(self.verb):
+        if is_follower(self.settings):
             if not (folders.read_job(self.folder) and self.is_finished()):
                 self._call(config)
             return

@@ -82,7 +82,10 @@ class Launch:
         callbacks.on_multirun_end(config=self._config, config_name=name)
 
     def _run_batch(self, jobs: Sequence[Job], first: int) -> None:
-        """A job whose process dies takes the launcher with it, so the rest need seeing to."""
+        """A job whose process dies ends the launch without saying which it was.
+
+        On one machine the unfinished jobs are then run singly; on SLURM they are waited for.
+        """
         earlier = self._submissions()
         try:
             self._launch(jobs, first)
@@ -101,12 +104,13 @@ class Launch:
 
     def _launch(self, jobs: Sequence[Job], first: int) -> None:
         config = self._config.copy()
-        workers = len(jobs) if self._kind == "LocalLauncher" else 1
+        workers = len(jobs) if self._kind == "LocalLauncher" else None
         if self._kind == "JoblibLauncher":
             from joblib import effective_n_jobs
 
-            workers = min(len(jobs), effective_n_jobs(config.hydra.launcher.n_jobs))
-            config.hydra.launcher.n_jobs = workers
+            allowed = effective_n_jobs(config.hydra.launcher.n_jobs)
+            workers = min(allowed, len(jobs))
+            config.hydra.launcher.n_jobs = min(allowed, max(workers, 2))  # 1 is this very process
             config.hydra.launcher.batch_size = "1"
         launcher = Plugins.instance().instantiate_launcher(self._context, self._task, config)
         overrides = [
@@ -139,9 +143,9 @@ def _with_status(jobs: Sequence[Job], *statuses: str) -> list[Job]:
 
 
 @contextmanager
-def _sharing_cores(workers: int) -> Iterator[None]:
+def _sharing_cores(workers: int | None) -> Iterator[None]:
     """Divide the cores between new processes' torch, BLAS and numba, unless the user has."""
-    if workers == 1:
+    if workers is None:
         yield
         return
     from joblib import cpu_count

@@ -2,23 +2,29 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 from swaynet.cli.folders import OUTPUTS
 from swaynet.errors import InputError
 
 
-def is_follower(verb: str) -> bool:
+def is_follower(settings: dict[str, Any]) -> bool:
     """Whether this process is a rank above 0, which trains but leaves the folder to rank 0."""
-    names = ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID")
-    return verb == "train" and any(os.environ.get(name, "0") not in ("", "0") for name in names)
+    ranks = (os.environ.get(name) for name in ("RANK", "LOCAL_RANK", "NODE_RANK", "SLURM_PROCID"))
+    return _is_distributed(settings) and any(rank not in (None, "", "0") for rank in ranks)
 
 
-def shared_folder(verb: str) -> Path | None:
+def shared_folder(settings: dict[str, Any]) -> Path | None:
     """The default folder of ranks that were started side by side, or None for a lone process."""
-    if verb != "train":
+    if not _is_distributed(settings):
         return None
     if int(os.environ.get("SLURM_STEP_NUM_TASKS", "1")) > 1:
-        return OUTPUTS / f"slurm-{os.environ['SLURM_JOB_ID']}.{os.environ['SLURM_STEP_ID']}_{verb}"
+        return OUTPUTS / f"slurm-{os.environ['SLURM_JOB_ID']}.{os.environ['SLURM_STEP_ID']}_train"
     if int(os.environ.get("WORLD_SIZE", "1")) > 1:
         raise InputError("the processes of a distributed run must share a folder: add out=DIR")
     return None
+
+
+def _is_distributed(settings: dict[str, Any]) -> bool:
+    trainer = settings.get("trainer")
+    return isinstance(trainer, dict) and trainer.get("strategy", "auto") != "auto"

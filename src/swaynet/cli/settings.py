@@ -48,7 +48,7 @@ def first_difference(stored: dict[str, Any], given: dict[str, Any]) -> str | Non
 def input_paths(settings: dict[str, Any]) -> dict[str, Path]:
     """The files and folders that a job reads, by setting."""
     return {
-        key: Path(value).expanduser()
+        key: Path(value)
         for key, value in _flatten(settings)
         if key.rpartition(".")[2] in INPUT_KEYS and isinstance(value, str)
     }

@@ -8,19 +8,21 @@ from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count, islice
 from pathlib import Path
+from typing import Any
 
 from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra._internal.hydra import Hydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.types import RunMode
+from omegaconf import DictConfig, OmegaConf
 
 from swaynet.cli import folders
 from swaynet.cli.command import Command, key_of, parse_override, quoted
 from swaynet.cli.composing import compose, resolve
-from swaynet.cli.failures import BAD_INPUT, one_line
+from swaynet.cli.failures import BAD_INPUT
 from swaynet.cli.job import Job, record_failure, task_overrides
 from swaynet.cli.launching import Launch
-from swaynet.cli.settings import NEUTRAL
+from swaynet.cli.settings import NEUTRAL, first_difference
 from swaynet.errors import InputError
 from swaynet.records.writing import write_json
 
@@ -45,20 +47,16 @@ class Sweep:
 
     def __init__(self, hydra: Hydra, command: Command) -> None:
         self._hydra, self._command = hydra, command
-        # Only what all jobs share: a swept value may name a key that a swept group brings in.
         tasks = task_overrides(command.overrides)
-        self._launch_overrides = [
-            override
-            for override in command.overrides
-            if override not in tasks or self._chooses_one_option(override)
-        ]
-        self.config = compose(hydra, command, self._launch_overrides, RunMode.MULTIRUN)
-        sweeper = self.config.hydra.sweeper
-        if not sweeper._target_.endswith(".BasicSweeper"):
+        self._launch_overrides = [item for item in command.overrides if item not in tasks]
+        # Values stay out of this: they may name a key that only a swept group brings in.
+        groups = [item for item in tasks if self._chooses_one_option(item)]
+        base = compose(hydra, command, [*groups, *self._launch_overrides], RunMode.MULTIRUN)
+        if not base.hydra.sweeper._target_.endswith(".BasicSweeper"):
             raise InputError("only grid sweeps are supported: remove hydra/sweeper")
-        listed = [f"{key}={values}" for key, values in (sweeper.params or {}).items()]
+        listed = [f"{key}={values}" for key, values in (base.hydra.sweeper.params or {}).items()]
         self._jobs = expand(hydra, [*listed, *tasks])
-        self._require_one_valid_job()
+        self.config = self._first_valid_config()
 
     def run(self, folder: Path) -> None:
         """Run what is unfinished in `folder`, then summarise. Raises if any job did not finish."""
@@ -69,8 +67,10 @@ class Sweep:
             places = self._places(folder)
             waiting = self._prepare(folder, places)
             print(f"Sweep in {folder}: {len(waiting)} of {len(places)} jobs to run", flush=True)
-            overrides = [*self._launch_overrides, f"hydra.sweep.dir={quoted(folder)}"]
-            config = compose(self._hydra, self._command, overrides, RunMode.MULTIRUN)
+            config = self._compose(
+                task_overrides(self.config.hydra.overrides.task),
+                f"hydra.sweep.dir={quoted(folder)}",
+            )
             try:
                 Launch(self._hydra, self._command, config).run(waiting)
             finally:
@@ -85,19 +85,19 @@ class Sweep:
         is_group = bool(self._hydra.config_loader.get_group_options(key_of(override)))
         return is_group and not parse_override(override).is_sweep_override()
 
-    def _job(self, overrides: list[str], folder: Path) -> Job:
-        config = compose(self._hydra, self._command, [*overrides, f"out={quoted(folder)}"])
-        return Job(self._command.verb, overrides, resolve(config, self._command.verb), folder)
+    def _compose(self, overrides: list[str], *last: str) -> DictConfig:
+        return compose(self._hydra, self._command, [*overrides, *self._launch_overrides, *last])
 
-    def _require_one_valid_job(self) -> None:
+    def _first_valid_config(self) -> DictConfig:
         errors = []
         for overrides in self._jobs:
             try:
-                self._job(overrides, Path())
-                return
+                config = self._compose(overrides)
+                resolve(config, self._command.verb)
+                return config
             except BAD_INPUT as error:
                 errors.append(error)
-        raise InputError(one_line(errors[0])) from errors[0]
+        raise errors[0]
 
     def _places(self, sweep: Path) -> dict[Path, list[str]]:
         """Each job's folder: the one that it had before, or one named after its swept values."""
@@ -119,15 +119,20 @@ class Sweep:
 
     def _prepare(self, sweep: Path, places: dict[Path, list[str]]) -> list[Job]:
         """Record every job as pending or failed, once no folder is found to hold another run."""
-        waiting, broken = [], {}
+        verb, waiting, broken = self._command.verb, [], {}
         for place, overrides in places.items():
             try:
-                job = self._job(overrides, place)
+                config = self._compose(overrides, f"out={quoted(place)}")
+                job = Job(verb, overrides, resolve(config, verb), place)
             except BAD_INPUT as error:
                 if folders.has_results(place):
                     raise
                 broken[place] = error
                 continue
+            if difference := first_difference(_launcher(self.config), _launcher(config)):
+                raise InputError(
+                    f"jobs are launched together with {difference}: sweep {place.name} separately"
+                )
             if not job.is_finished():
                 waiting.append(job)
         write_json(sweep / folders.SWEEP, {"command": self._command.resuming(sweep)})
@@ -136,9 +141,14 @@ class Sweep:
                 if not job.is_finished():
                     job.record("pending")
         for place, failure in broken.items():
-            Job(self._command.verb, places[place], {}, place).record("pending")
+            Job(verb, places[place], {}, place).record("pending")
             record_failure(place, failure)
         return waiting
+
+
+def _launcher(config: DictConfig) -> Any:
+    """The launcher's settings, which may follow a job's own, such as its number of devices."""
+    return OmegaConf.to_container(config.hydra.launcher, resolve=True)
 
 
 def _identity(overrides: Sequence[str]) -> frozenset[str]:

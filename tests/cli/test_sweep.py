@@ -1,0 +1,137 @@
+"""Sweeps: failures, summaries, resuming, and each launcher."""
+
+import csv
+import html
+import os
+import signal
+from pathlib import Path
+
+import joblib
+import pytest
+import yaml
+
+from swaynet.cli.folders import locked
+from swaynet.cli.launching import THREAD_VARIABLES
+
+pytestmark = pytest.mark.usefixtures("no_plots")
+PARALLEL = [["hydra/launcher=joblib", "hydra.launcher.n_jobs=2"], ["hydra/launcher=submitit_local"]]
+
+
+def summary(sweep):
+    with Path(sweep, "summary.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_one_bad_job_in_three_is_named_and_alone_is_run_again(desk):
+    words = [*desk.rig, "structure.act=a,crash,b", "-m", "out=sweep"]
+    result = desk.run(*words)
+    assert result.status == 1 and "Traceback" not in result.err
+    assert result.err.splitlines()[-1] == "swaynet: 1 of 3 jobs failed: structure.act-crash"
+    rows = {row["structure.act"]: row["status"] for row in summary("sweep")}
+    assert rows == {"a": "finished", "crash": "failed", "b": "finished"}
+    assert "ZeroDivisionError" in Path("sweep/structure.act-crash/traceback.txt").read_text()
+    assert "a bug" in Path("sweep/report.html").read_text()
+    assert "sweep/report.html" in result.out
+
+    finished = desk.contents("sweep/structure.act-a")
+    desk.write("mended", "")
+    assert desk.run(*words).status == 0
+    assert [call[0] for call in desk.calls()] == ["a", "crash", "b", "crash"]
+    assert [row["status"] for row in summary("sweep")] == ["finished"] * 3
+    assert desk.contents("sweep/structure.act-a") == finished
+
+
+def test_a_job_that_does_not_compose_fails_alone(desk):
+    words = [*desk.rig[:2], *desk.rig[3:], "structure=sdof,rig,absent", "structure.act=a"]
+    result = desk.run(*words, "-m", "out=sweep")
+    assert result.status == 1
+    assert desk.statuses("sweep") == {
+        "structure-sdof": "failed",
+        "structure-rig": "finished",
+        "structure-absent": "failed",
+    }
+    assert "no structure named 'absent'" in html.unescape(Path("sweep/report.html").read_text())
+
+
+def test_a_sweep_grows_and_shrinks_in_its_folder_but_keeps_its_settings(desk):
+    words = [*desk.rig, "-m", "out=sweep"]
+    for acts in ("a,b,a", "b", "c,b,a"):
+        assert desk.run(*words, f"structure.act={acts}").status == 0
+    assert [call[0] for call in desk.calls()] == ["a", "b", "c"]
+    assert len(summary("sweep")) == 3
+
+    before = desk.contents("sweep")
+    refusal = desk.run(*words, "structure.act=d,a", "structure.stiffness=9").refusal()
+    assert "stiffness=40.0, not 9" in refusal
+    assert "holds a sweep" in desk.run(*desk.rig, "out=sweep").refusal()
+    with locked(Path("sweep")):
+        assert "in use" in desk.run(*words, "structure.act=d").refusal()
+    assert desk.contents("sweep") == before
+
+
+def test_swept_paths_and_values_listed_in_the_config(desk):
+    desk.write_pulse("é (1)/pulse.csv", 2.0)
+    words = [*desk.rig[:-1], "earthquake.path=pulse.csv,é (1)/pulse.csv", "hydra.mode=MULTIRUN"]
+    assert desk.run(*words, "+hydra.sweeper.params={earthquake.pga:'0.1,0.2'}").status == 0
+    configs = [yaml.safe_load(f.read_bytes()) for f in Path("outputs").glob("*/*/config.yaml")]
+    assert sorted((c["earthquake"]["path"], c["earthquake"]["pga"]) for c in configs) == [
+        (path, pga) for path in ("pulse.csv", "é (1)/pulse.csv") for pga in (0.1, 0.2)
+    ]
+
+
+def test_a_stop_ends_the_sweep_even_if_a_library_turns_it_into_an_error(desk):
+    result = desk.run(*desk.rig, "-m", "structure.act=a,swallow,b", "out=sweep")
+    assert result.status == 128 + signal.SIGTERM and "Resume with" in result.err
+    assert desk.statuses("sweep") == {
+        "structure.act-a": "finished",
+        "structure.act-swallow": "interrupted",
+        "structure.act-b": "pending",
+    }
+    Path("sweep/summary.csv").unlink()
+    assert "structure.act" in desk.run("report", "input=sweep").out
+    assert len(summary("sweep")) == 3
+
+
+@pytest.mark.parametrize(
+    ("launcher", "act"),
+    [(PARALLEL[0], "die"), (PARALLEL[1], "crash")],
+    ids=["joblib", "submitit_local"],
+)
+def test_workers_share_the_cores_and_a_bad_one_fails_alone(desk, launcher, act):
+    env = {name: value for name, value in os.environ.items() if name not in THREAD_VARIABLES}
+    words = [*desk.rig, "-m", f"structure.act={act},a", *launcher, "out=sweep"]
+    result = desk.finish(desk.start(*words, env=env))
+    assert result.status == 1 and "Traceback" not in result.err
+    bad = f"structure.act-{act}"
+    assert desk.statuses("sweep") == {bad: "failed", "structure.act-a": "finished"}
+    assert Path("sweep", bad, "traceback.txt").exists()
+    assert len(summary("sweep")) == 2
+    assert desk.calls()[0][2] == str(max(1, joblib.cpu_count() // 2))
+
+
+@pytest.mark.parametrize(
+    ("launcher", "stop"),
+    [(PARALLEL[0], signal.SIGTERM), (PARALLEL[0], signal.SIGKILL), (PARALLEL[1], signal.SIGINT)],
+    ids=["joblib-TERM", "joblib-KILL", "submitit_local-INT"],
+)
+def test_no_worker_outlives_its_sweep(desk, launcher, stop):
+    words = [*desk.rig, "-m", "structure.act=hang1,hang2", "out=sweep"]
+    process = desk.start(*words, *launcher)
+    desk.wait_until(lambda: Path("hang1").exists() and Path("hang2").exists())
+    process.send_signal(stop)
+    assert process.wait() != 0
+    desk.finish(process)
+    if stop != signal.SIGKILL:
+        assert set(desk.statuses("sweep").values()) == {"interrupted"}
+    desk.write("mended", "")
+    assert desk.run(*words).status == 0
+    assert [call[1] for call in desk.calls()[2:]] == [str(os.getpid())] * 2
+
+
+def test_the_slurm_config_requeues_and_says_so_when_there_is_no_cluster(desk, monkeypatch):
+    words = [*desk.rig, "-m", "hydra/launcher=slurm"]
+    shown = desk.run(*words, "--cfg", "hydra", "--package", "hydra.launcher").out
+    launcher = yaml.safe_load(shown)
+    assert launcher["_target_"].endswith("SlurmLauncher") and launcher["max_num_timeout"] > 0
+    monkeypatch.setenv("PATH", "")
+    assert "srun" in desk.run(*words).refusal()
