@@ -52,7 +52,7 @@ def record_simulation(
         if isinstance(structure, Region):
             responses = building_responses(structure, motion, integrator)
         else:
-            responses = iter([_response_in(event, structure, motion)])
+            responses = iter([Response(structure, motion, event.values)])
         for response in responses:
             case = Demands.of(response, motion.name)
             cases.append(case)
@@ -83,15 +83,6 @@ def record_simulation(
         },
     }
     write_json(Path(folder) / SIMULATION, simulation)
-
-
-def _response_in(event: Event, building: ShearBuilding, motion: GroundMotion) -> Response:
-    stories = range(1, building.stories + 1)
-    displacement, velocity, absolute = (
-        event.select([f"{quantity}{story}" for story in stories]).values
-        for quantity in ("u", "v", "abs_a")
-    )
-    return Response(building, motion, displacement, velocity, absolute)
 
 
 def _largest(
