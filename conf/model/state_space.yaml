@@ -1,0 +1,12 @@
+# Damped modes, hysteretic elements and a small network of forces, with a linear read-out.
+name: state_space
+task: response
+network:
+  _target_: swaynet.networks.state_space.StateSpace
+  modes: 24  # at most; validation events choose how many
+  elements: 24  # hysteretic elements, at most; likewise
+  hidden: 4  # units in the network of forces; with elements: 0 as well, the model is linear
+  attempts: 3  # searches for a nonlinear model, at most
+epochs: 0  # fitted by Gauss-Newton steps; more epochs refine it with Adam
+learning_rate: 1e-5
+gradient_clip: 1.0

@@ -1,0 +1,118 @@
+"""Levenberg-Marquardt steps on the state-space network's dynamics."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from swaynet.networks.state.kernel import in_threads, run
+from swaynet.networks.state.misfits import Misfit, Solution
+from swaynet.networks.state.system import Names, System
+from swaynet.networks.state.tangent import Seeds, sensitivities
+from swaynet.records.event import Array
+
+_FIRST_DAMPING = 1e-2
+_TRIALS = 10  # ever shorter steps, before a minimum is taken as reached
+_RIDGE = 0.1  # on the read-out of slips and hidden units, as a share of the penalty
+
+
+class Fit(NamedTuple):
+    """Dynamics, and the read-out (outputs, signals + input columns) that goes with them."""
+
+    system: System
+    readout: Tensor
+
+    def error(self, misfit: Misfit) -> float:
+        return misfit.error(features_of(self.system, misfit), self.readout)
+
+
+def _driving(system: System, inputs: Array) -> Array:
+    """The leading input columns, which drive the modes. All columns reach the read-out."""
+    return np.ascontiguousarray(inputs[:, : system.gain.shape[2]])
+
+
+def features_of(system: System, misfit: Misfit) -> Tensor:
+    """The signals and the input columns on the misfit's rows."""
+    weights = system.weights().arrays()
+
+    def features(inputs: Array, steps: np.ndarray) -> Array:
+        return np.hstack([run(weights, _driving(system, inputs))[steps], inputs[steps]])
+
+    return torch.from_numpy(np.vstack(in_threads(features, misfit.inputs, misfit.steps)))
+
+
+def ridge_of(system: System, features: Tensor, penalty: float) -> Tensor:
+    """Each feature's ridge. Modes and inputs have none, so a linear fit can be exact."""
+    ridge = features.new_zeros(features.shape[1])
+    ridge[2 * len(system.gain) :][: len(system.drive) + len(system.mixing)] = _RIDGE * penalty
+    return ridge
+
+
+def jacobian_of(fit: Fit, names: Names, misfit: Misfit) -> Tensor:
+    """∂outputs / ∂parameters at a fixed read-out: (rows, outputs, parameters), in float32."""
+
+    def flat_weights(vector: Tensor) -> Tensor:
+        return torch.cat([part.flatten() for part in fit.system.assign(names, vector).weights()])
+
+    seeds = Seeds.of(torch.func.jacfwd(flat_weights)(fit.system.flatten(names)).numpy())
+    weights = fit.system.weights().arrays()
+    readout = fit.readout[:, : -misfit.inputs[0].shape[1]].float()
+    counts = [len(steps) for steps in misfit.steps]
+    jacobian = torch.empty(sum(counts), len(readout), seeds.parameters, dtype=torch.float32)
+
+    def fill(rows: Tensor, inputs: Array, steps: np.ndarray) -> None:
+        inputs = _driving(fit.system, inputs)
+        by_signal = sensitivities(weights, seeds, inputs, run(weights, inputs), steps)
+        torch.bmm(readout.expand(len(rows), -1, -1), torch.from_numpy(by_signal), out=rows)
+
+    in_threads(fill, jacobian.split(counts), misfit.inputs, misfit.steps)
+    return jacobian
+
+
+def descend(system: System, misfit: Misfit, penalty: float = 0.0) -> Iterator[tuple[Fit, float]]:
+    """Ever better fits from `system` on, each with the share of the cost that its step removed.
+
+    The cost is about 1 at every step. `penalty` adds that times the squared distance from `system`.
+    """
+    names = system.dynamic_names
+    anchor = vector = system.flatten(names)
+    low, high = system.bounds(names)
+    features = features_of(system, misfit)
+    ridge = ridge_of(system, features, penalty)
+    solution, damping = misfit.solve(features, ridge), _FIRST_DAMPING
+
+    def cost(solution: Solution, vector: Tensor) -> float:
+        return solution.cost + penalty * float((vector - anchor).square().sum())
+
+    yield Fit(system, solution.readout), 1.0
+    while True:
+        misfit.reweight(features, solution.readout)
+        solution = misfit.solve(features, ridge)
+        before = cost(solution, vector)
+        hessian, downhill = misfit.curvature(
+            features,
+            ridge,
+            solution.residual,
+            jacobian_of(Fit(system, solution.readout), names, misfit),
+        )
+        downhill -= penalty * (vector - anchor)
+        free = torch.where(downhill < 0, vector > low, vector < high)
+        hessian, downhill = hessian * free * free[:, None], downhill * free
+        hessian.diagonal().add_(penalty)
+        for _ in range(_TRIALS):
+            step = torch.linalg.solve_ex(hessian + damping * torch.eye(len(vector)), downhill)[0]
+            moved = (vector + step.nan_to_num(0, 0, 0)).clamp(low, high)
+            system = system.assign(names, moved)
+            features = features_of(system, misfit)
+            solution = misfit.solve(features, ridge)
+            if (gained := before - cost(solution, moved)) > 0:
+                break
+            damping *= 4
+        else:
+            return
+        step, vector = moved - vector, moved
+        promised = max(float(step @ (2 * downhill - hessian @ step)), gained)
+        damping *= max(0.2, 1 - (2 * gained / promised - 1) ** 3)
+        yield Fit(system, solution.readout), gained / before
