@@ -99,3 +99,11 @@ def test_noise_is_on_the_inputs_and_not_on_the_truth(region, shake):
     noisy, clean = sets.test[0].values, sets.truth[0].values
     share = np.linalg.norm(noisy - clean, axis=0) / np.linalg.norm(clean, axis=0)
     assert share == pytest.approx(0.05, rel=0.1)
+
+
+def test_other_test_motions_must_be_unseen(two_story, shake):
+    suite = [shake(seed) for seed in range(5)]
+    sets = swaynet.from_simulation(two_story, suite, test_motions=[shake(9)])
+    assert [event.name for event in sets.test] == ["quake9"]
+    with pytest.raises(InputError, match="shares its earthquake"):
+        swaynet.from_simulation(two_story, suite, test_motions=[shake(seed) for seed in range(5)])

@@ -50,12 +50,12 @@ def test_fit_validate_test_predict_and_reload(
     errors = [
         np.linalg.norm(estimate[name] - truth[name]) / np.linalg.norm(truth[name])
         for estimate, truth in zip(estimates, data.sets.test, strict=True)
-        for name in estimate.names
+        for name in estimate
     ]
     assert test["test/relative_l2_median"] == pytest.approx(np.median(errors), rel=1e-4)
 
     swaynet.save(module.trained_model(), "model.pt")
-    loaded, event, first = swaynet.load("model.pt"), data.sets.test[0], estimates[0].names[0]
+    loaded, event, first = swaynet.load("model.pt"), data.sets.test[0], next(iter(estimates[0]))
     if experiment == "recovery":
         again = loaded.recover(event.select(event.names[1:]))
     else:

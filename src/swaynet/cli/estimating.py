@@ -1,7 +1,8 @@
 """What `predict` and `recover` share: a model applied to every file of a folder."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 from omegaconf import DictConfig
 
@@ -39,13 +40,16 @@ def estimate_all(
     config: DictConfig,
     findings: Findings,
     estimate: Callable[[Event], Estimate],
-    wanted: Collection[str] = (),
+    **columns: Any,
 ) -> None:
-    """Do every file that can be done, write the results, and then fail if any was refused."""
+    """Do every file that can be done, write the results, and then fail if any was refused.
+
+    `columns` tells `read_event` which channels to read.
+    """
     files = record_files(str(config.input))
     for file, name in zip(files, record_names(files), strict=True):
         try:
-            event = read_event(file, config.units, config.dt, wanted=wanted)
+            event = read_event(file, config.units, config.dt, **columns)
             findings.add(estimate(replace(event, name=name)))
         except InputError as error:
             findings.refuse(name, str(error))
@@ -53,9 +57,8 @@ def estimate_all(
         findings.write()
         write_report(findings.folder)
         warnings = [f"{e['name']}: {text}" for e in findings.events for text in e["warnings"]]
-        print(
-            *(f"Warning: {line}" for line in _first(warnings)), sep="\n", end="\n" * bool(warnings)
-        )
+        for line in _first(warnings):
+            print(f"Warning: {line}")
         print(f"Events:      {findings.folder / 'events'} ({len(findings.events)})")
         print(f"Peaks:       {findings.folder / 'summary.csv'}")
     reasons = [each["reason"] for each in findings.refused]

@@ -64,8 +64,8 @@ def _module(config: DictConfig, settings: dict[str, Any]) -> TaskModule:
         raise InputError("model.loss is for response; recovery has the data loss alone")
     seed = whole_number(config.seed, "seed", 0, 2**32 - 1)
     network = build(
-        OmegaConf.merge(settings["model"]["network"], {"_partial_": True}), "model.network"
-    )  # type: ignore[arg-type]
+        DictConfig({**settings["model"]["network"], "_partial_": True}), "model.network"
+    )
     data = _data(config, settings["data"], task)
     return _TASKS[task][1](network, data, recipe, seed)
 

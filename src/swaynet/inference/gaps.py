@@ -97,7 +97,7 @@ def fill(values: Array, dt: float, rebuild: Rebuild) -> Array:
     either side, is bridged across each gap. Where no channel is known, the result stays NaN.
     """
     missing = np.isnan(values)
-    absent = missing.all(axis=0)
+    absent = np.asarray(missing.all(axis=0))
     gapped = np.flatnonzero(missing.any(axis=0) & ~absent)
     long = long_gaps(missing, dt)
     filled = np.where(missing, 0.0, values)

@@ -54,8 +54,8 @@ class ResponseModel(TrainedModel):
     def _inputs(self, event: Event, channel: str | int | None) -> Event:
         expected = self.layout.inputs
         if channel is not None and len(expected) > 1:
-            names = ", ".join(each.name for each in expected)
-            raise InputError(f"this model's inputs are {names}, matched by name; drop `channel`")
+            listed = ", ".join(each.name for each in expected)
+            raise InputError(f"this model's inputs are {listed}, matched by name; drop `channel`")
         if channel is not None:
             names = [event.names[chosen_channel(event.channels, channel)]]
         elif len(expected) == len(event.channels) == 1:

@@ -46,7 +46,7 @@ class RecoveryModel(TrainedModel):
         long = long_gaps(missing, event.dt)
         resampling = regridding_error(scaled, layout.dt, "sinc")
         found = []
-        for index in np.flatnonzero(missing.any(axis=0)):
+        for index in np.flatnonzero(missing.any(axis=0)).tolist():
             # The channels that were out at the same time could not help.
             lost = long[missing[:, index]].any(axis=0) | (np.arange(len(scale)) == index)
             uncertainty = self.calibration.uncertainty(lost, resampling)
@@ -78,7 +78,7 @@ class RecoveryModel(TrainedModel):
             remarks.append(f"flat-lined, so counted as lost: {', '.join(flat)}")
         if unknown := [name for name in event.names if estimate.find(name) is None]:
             remarks.append(f"not known to the model, so left out: {', '.join(unknown)}")
-        if blackouts := spans(np.isnan(estimate.values).any(axis=1)):
+        if blackouts := spans(np.isnan(estimate.values.sum(axis=1))):
             start, stop = blackouts[0]
             remarks.append(
                 f"no channel was recording in {len(blackouts)} span(s), first from "

@@ -118,7 +118,7 @@ class EventData(pl.LightningDataModule, ABC):
                     building.name,
                     channels=[channel.name for channel in own],
                     story_heights=np.diff(levels).tolist(),
-                    **({} if damage is None else {"thresholds": list(damage.medians)}),
+                    thresholds=None if damage is None else damage.medians,
                 )
             )
         return tuple(found)
@@ -128,7 +128,7 @@ class EventData(pl.LightningDataModule, ABC):
         return Batches(
             *self.batches("train", module.traits, module.recipe.batch_size),
             seed=module.seed,
-            epoch=lambda: trainer.fit_loop.epoch_progress.current.processed,
+            epoch=lambda: trainer.current_epoch,
             rank=trainer.global_rank,
             world=trainer.world_size,
         )

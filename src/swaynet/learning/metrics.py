@@ -75,7 +75,8 @@ def _examples(scores: list[Score]) -> dict[str, str]:
 
 
 def _warnings(model: TrainedModel) -> list[str]:
-    calibration, found = model.calibration, []
+    calibration = model.calibration
+    found: list[str] = []
     if model.record is not None:
         return found
     if not calibration.enough_events:

@@ -11,6 +11,7 @@ from swaynet.dynamics.settings import fraction
 from swaynet.dynamics.simulation import simulate_events
 from swaynet.errors import InputError
 from swaynet.records.event import Event, checked_time_step
+from swaynet.records.kinship import related_groups
 from swaynet.records.motion import GroundMotion
 from swaynet.records.resampling import resample
 from swaynet.records.splits import Split, read_split, split_by_earthquake, spread_over_earthquakes
@@ -68,6 +69,8 @@ def from_simulation(
     dt = checked_time_step(dt, "data.dt")
     noise = fraction(noise, "data.noise", whole_allowed=True)
     split = split_by_earthquake(motions)
+    if test_motions:
+        _require_unseen(test_motions, [*split.train, *split.val])
     if train_events is not None:
         split = Split(spread_over_earthquakes(split.train, train_events), split.val, split.test)
     clean = [
@@ -102,3 +105,13 @@ def on_one_grid(sets: EventSets, upsample: Any) -> EventSets:
         if (events := getattr(sets, part))
     }
     return replace(sets, **parts)
+
+
+def _require_unseen(test: Sequence[GroundMotion], seen: Sequence[GroundMotion]) -> None:
+    for group in related_groups([*test, *seen]):
+        tested = [motion for motion in group if motion in test]
+        if tested and any(motion in seen for motion in group):
+            raise InputError(
+                f"the test motion {tested[0].name} shares its earthquake or its record "
+                "with the training or validation motions"
+            )

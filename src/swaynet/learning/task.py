@@ -23,7 +23,7 @@ from swaynet.learning.evaluation import calibration_of, estimated_event, scores_
 from swaynet.learning.losses import misses, relative_errors
 from swaynet.learning.recipe import Recipe
 from swaynet.networks.protocol import Examples, Traits
-from swaynet.records.event import Event
+from swaynet.records.event import Array
 from swaynet.records.units import parse_unit
 from swaynet.scoring.measures import Score, summarise
 
@@ -195,9 +195,10 @@ class TaskModule(pl.LightningModule):
         summary, self._scores = summarise(self._scores), []
         self.log_dict({f"test/{name}": value for name, value in summary.items()})
 
-    def predict_step(self, event: int, index: int) -> Event:
-        """A test event as the network estimates it, in SI."""
-        return estimated_event(self.data, self.data.estimator(self.network), int(event))
+    def predict_step(self, event: int, index: int) -> dict[str, Array]:
+        """Each channel of a test event as the network estimates it, in SI."""
+        estimate = estimated_event(self.data, self.data.estimator(self.network), int(event))
+        return dict(zip(estimate.names, estimate.values.T, strict=True))
 
     def get_extra_state(self) -> dict[str, Any]:
         return asdict(self.progress)
@@ -229,7 +230,7 @@ class TaskModule(pl.LightningModule):
         found, self._validation = self._validation, defaultdict(list)
         if not found["val/relative_l2"]:
             raise InputError("no validation event has a channel to score; check the events")
-        return {name: float(np.mean(values)) for name, values in found.items()}
+        return _means(found)
 
     def _review(self, metrics: dict[str, float]) -> None:
         """Log a validation, and keep the weights if they are the best so far."""
@@ -240,7 +241,7 @@ class TaskModule(pl.LightningModule):
         if not progress.best or metrics["val/loss"] < progress.best["val/loss"]:
             weights = {k: v.to("cpu", copy=True) for k, v in self.network.state_dict().items()}
             self.progress = replace(progress, stale=0, best=metrics, best_weights=weights)
-        logged = metrics | {name: np.mean(terms) for name, terms in self._training_terms.items()}
+        logged = metrics | _means(self._training_terms)
         self._training_terms.clear()
         logged["val/relative_l2_of_zero"] = 1.0
         for optimiser in self.trainer.optimizers if self.trainable else ():
@@ -257,3 +258,7 @@ class TaskModule(pl.LightningModule):
                 f"the loss turned NaN or infinite in epoch {self.progress.epochs}; "
                 "try a lower model.learning_rate, or model.gradient_clip=1"
             )
+
+
+def _means(collected: dict[str, list[float]]) -> dict[str, float]:
+    return {name: float(np.mean(values)) for name, values in collected.items()}
