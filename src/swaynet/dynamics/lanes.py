@@ -31,6 +31,7 @@ inlined = njit(forceinline=True, **_OPTIONS)
 """The same, for a part of a kernel."""
 
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
+_primitive: Callable[..., Any] = intrinsic  # numba supplies the first argument, not the caller
 
 
 class _LanesType(types.Type):
@@ -58,7 +59,7 @@ def aligned_zeros(rows: int, columns: int) -> Array:
     return memory[start : start + rows * columns].reshape(rows, columns)
 
 
-@intrinsic
+@_primitive
 def load(_typing: Any, array: Any, index: Any) -> Any:
     """The four values in memory from `array[index]` on."""
 
@@ -69,7 +70,7 @@ def load(_typing: Any, array: Any, index: Any) -> Any:
     return _LANES(array, index), generate
 
 
-@intrinsic
+@_primitive
 def spread(_typing: Any, array: Any, index: Any) -> Any:
     """`array[index]` in every lane."""
 
@@ -79,13 +80,13 @@ def spread(_typing: Any, array: Any, index: Any) -> Any:
     return _LANES(array, index), generate
 
 
-@intrinsic
+@_primitive
 def zeros(_typing: Any) -> Any:
     """0 in every lane."""
     return _LANES(), lambda *_: ir.Constant(_VECTOR, [0.0] * WIDTH)
 
 
-@intrinsic
+@_primitive
 def store(_typing: Any, array: Any, index: Any, lanes: Any) -> Any:
     """Write four values to memory from `array[index]` on."""
 

@@ -105,7 +105,7 @@ def _recurrence(transition: Array, uncoupled: bool, readout: Array) -> Recurrenc
     widened[:, :outputs] = readout
     widened = _pad_modes(widened, rows // 2)
     groups = widened.reshape(len(widened), -1, WIDTH).swapaxes(0, 1)[::-1]
-    used = groups.any(axis=2)
+    used = np.asarray(groups.any(axis=2))
     sources = used.nonzero()[1].copy()
     weights = aligned_zeros(len(sources), WIDTH)
     weights[:] = groups[used]

@@ -25,7 +25,9 @@ def number(value: Any, key: str) -> float:
     except (TypeError, ValueError, OverflowError):
         result = math.nan
     if not math.isfinite(result):
-        raise InputError(f"{key} must be a finite number with no unit, not {_shown(value)}")
+        has_comma = isinstance(value, str) and "," in value
+        hint = "; decimals take a point, and a list goes in [brackets]" if has_comma else ""
+        raise InputError(f"{key} must be a finite number with no unit, not {_shown(value)}{hint}")
     return result
 
 
