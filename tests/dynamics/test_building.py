@@ -79,6 +79,7 @@ def test_a_building_is_a_value_that_copies_and_pickles():
         ({"masses": [[1, 2], [3, 4]]}, "story 1"),
         ({"masses": [True, 1]}, "story 1"),
         ({"masses": "1e3, 1e3"}, "brackets"),
+        ({"masses": 1, "stiffnesses": 9, "stories": 0}, "from 1 to 300, not 0"),
         ({"masses": None}, "masses"),
         ({"stiffnesses": [1e6, float("nan")]}, "story 2"),
         ({"stiffnesses": [1e6, 0]}, "positive"),

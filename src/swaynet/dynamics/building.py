@@ -78,7 +78,7 @@ class ShearBuilding:
     hazus_type: str | None = None
     code: str = "high"
     thresholds: Any = None
-    stories: int = 0
+    stories: int = None  # type: ignore[assignment]
     name: str = "building"
 
     def __post_init__(self) -> None:
@@ -181,7 +181,7 @@ class ShearBuilding:
         lists = {key: getattr(self, key) for key in _STORY_CHECKS}
         counts = {key: len(values) for key, values in lists.items() if is_list(values)}
         said = {key: f"{key} has {n} value{'s' * (n != 1)}" for key, n in counts.items()}
-        if self.stories:
+        if self.stories is not None:
             counts["stories"] = whole_number(self.stories, "stories", 1, MAX_STORIES)
             said["stories"] = f"stories is {counts['stories']}"
         first, count = next(iter(counts.items()), ("", 1))

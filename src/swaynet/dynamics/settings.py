@@ -21,7 +21,7 @@ def is_list(value: Any) -> bool:
 def number(value: Any, key: str) -> float:
     """A finite number."""
     try:
-        result = math.nan if isinstance(value, bool) or is_list(value) else float(value)
+        result = math.nan if isinstance(value, bool) else float(value)
     except (TypeError, ValueError, OverflowError):
         result = math.nan
     if not math.isfinite(result):
