@@ -1,65 +1,169 @@
 """Recovery by learned modes that unobserved, shared inputs drive. See docs/modal-network.md."""
 
-import numpy as np
+import copy
+import math
+import statistics
+
 import torch
 from torch import Tensor, nn
 
-from swaynet.networks.modal.estimator import modal_estimate
-from swaynet.networks.modal.evidence import Disturbance, Evidence
-from swaynet.networks.modal.identification import identify
-from swaynet.networks.modal.response import ModalResponse
-from swaynet.networks.protocol import Examples, FittedShapes, Layout, Mode
+from swaynet.errors import InputError
+from swaynet.networks.modal import autoregression
+from swaynet.networks.modal.blending import Filter, Trials, typical
+from swaynet.networks.modal.evidence import Evidence
+from swaynet.networks.modal.modal_filter import ModalFilter
+from swaynet.networks.protocol import Examples, Layout, Mode
+from swaynet.networks.wiener import WienerNetwork
+from swaynet.records.event import Channel
+from swaynet.scoring.wiener import completed, normalised
+
+DERIVATIVES = {"displacement": 0, "velocity": 1, "acceleration": 2}
+MOST_MODES, MOST_INPUTS = 30, 6
+FILTERS = ("modal", "autoregression", "wiener")
 
 
-class ModalNetwork(FittedShapes):
+class ModalNetwork(nn.Module):
+    """A modal filter, blended with others where the validation events prefer them.
+
+    Args:
+        modes: The most modes that a channel may have.
+        inputs: The most shared inputs, such as directions of ground motion.
+
+    Attributes:
+        shares: (filters, channels): how much each channel leans on each of `FILTERS`.
+    """
+
     dtype = torch.float64
+    shares: Tensor
 
     def __init__(self, layout: Layout, modes: int = 10, inputs: int = 3) -> None:
         super().__init__()
+        for key, value, most in (("modes", modes, MOST_MODES), ("inputs", inputs, MOST_INPUTS)):
+            if type(value) is not int or not 1 <= value <= most:
+                raise InputError(
+                    f"model.network.{key} must be a whole number from 1 to {most}, not {value!r}"
+                )
         self.layout, self.most_modes, self.most_inputs = layout, modes, inputs
-        channels = len(layout.inputs)
-        self.log_frequency = nn.Parameter(torch.full((channels, 1), -4.0, dtype=self.dtype))
-        self.log_damping = nn.Parameter(torch.full((channels, 1), -3.0, dtype=self.dtype))
-        self.residues = nn.Parameter(torch.ones(channels, 3, 1, dtype=self.dtype))
-        self.register_buffer("active", torch.ones(channels, 1, dtype=torch.bool))
-        self.register_buffer("order", torch.zeros(channels, dtype=torch.long))
-        self.register_buffer("typical", torch.tensor(1))
-        self.register_buffer("sensor", torch.zeros(2, channels, dtype=self.dtype))
-        self.register_buffer("unshared", torch.zeros(2, channels, dtype=self.dtype))
-
-    def initialise(self, train: Examples, val: Examples) -> None:
-        typical = int(np.median([len(event) for event in train.inputs]))
-        both = [
-            Evidence(part.inputs, torch.stack([~e.isnan().any(0) for e in part.inputs]), typical)
-            for part in (train, val)
-        ]
-        found = identify(*both, self.order, 1, self.most_modes)
-        self.log_frequency.data = found.response.frequency.log()
-        self.log_damping.data = found.response.damping.log()
-        self.residues.data, self.active = found.response.residues, found.response.active
-        self.sensor, self.unshared = found.disturbance.sensor, found.disturbance.unshared
-        self.typical = torch.tensor(typical)
-
-    def response(self) -> ModalResponse:
-        poles = self.log_frequency.exp(), self.log_damping.exp()
-        return ModalResponse(*poles, self.active, self.residues, self.order)
+        self.modal = ModalFilter(_derivative_orders(layout.inputs))
+        self.autoregression = autoregression.Autoregression()
+        self.wiener = WienerNetwork(layout, robust=True)
+        self.register_buffer(
+            "shares", torch.zeros(len(FILTERS), len(layout.inputs), dtype=self.dtype)
+        )
+        self.shares[0] = 1
 
     def forward(self, signals: Tensor, lost: Tensor) -> Tensor:
-        result = signals.clone()
-        disturbance = Disturbance(self.sensor, self.unshared)
-        for index, (event, gone) in enumerate(zip(signals, lost, strict=True)):
-            moving = event[:, ~gone].any(dim=1).nonzero()
-            result[index, :, gone] = 0
-            if len(moving) and gone.any():
-                steps = int(moving[-1]) + 1
-                result[index, :steps, gone] = modal_estimate(
-                    self.response(), disturbance, int(self.typical), event[:steps], gone
-                )
+        result = torch.where(lost[:, None], 0, signals)
+        for index, (event, gone) in enumerate(zip(result.clone(), lost, strict=True)):
+            moving = event.any(dim=1).nonzero()
+            if not len(moving) or not gone.any():
+                continue
+            steps = int(moving[-1]) + 1  # A shorter event ends where its padding begins.
+            for share, estimate in zip(self.shares[:, gone], self._filters(), strict=True):
+                if share.any():
+                    result[index, :steps, gone] += share * estimate(event[:steps], gone)
         return result
 
     def modes(self) -> list[Mode]:
-        frequency, damping = (part.detach() for part in self.response().sampled_modes())
+        """The resonances of each channel. A building is listed once, by its highest sensor."""
+        channels = self.layout.inputs
+        rising = sorted(range(len(channels)), key=lambda c: channels[c].story or 0)
+        highest = dict(zip(_groups(channels)[rising].tolist(), rising, strict=True))
         return [
-            Mode(float(frequency[c, 0]) / self.layout.dt, float(damping[c, 0]), channel.name)
-            for c, channel in enumerate(self.layout.inputs)
+            Mode(frequency / self.layout.dt, damping_ratio, channels[c].name)
+            for c in sorted(highest.values())
+            for frequency, damping_ratio in self.modal.evident_modes(c)
         ]
+
+    @torch.no_grad()
+    def initialise(self, train: Examples, val: Examples) -> None:
+        """Fit every filter on `train`, and choose among them on `val`."""
+        recorded = [*train.inputs, *(val.inputs or train.inputs)]
+        recorded = [torch.from_numpy(normalised(event.numpy())) for event in recorded]
+        count, groups = len(train.inputs), _groups(self.layout.inputs)
+        filled = [
+            torch.from_numpy(event)
+            for events in (recorded[:count], recorded)
+            for event in completed([event.numpy() for event in events])
+        ]
+        filled = filled[:count] + filled[2 * count :]
+        usable = torch.cat([_usable(recorded[:count]), _usable(recorded[count:])])
+        trials = Trials(recorded[count:], filled[count:], usable[count:], groups)
+        if not trials.trials:
+            raise InputError(
+                "no validation event has two channels that move, so recovery cannot be checked; "
+                "add an event that has"
+            )
+        self.wiener.initialise(train, val)
+        misfits = {"wiener": trials.misfits(self._wiener)}
+        if len(groups) <= autoregression.MOST_CHANNELS:
+            self.autoregression.fit(filled[:count])
+            misfits["autoregression"] = trials.misfits(self.autoregression)
+        rivals = torch.stack([trials.by_channel(each) for each in misfits.values()]).amin(dim=0)
+        steps = int(statistics.median(len(event) for event in train.inputs))
+        parts = slice(count), slice(count, None)
+        evidence = [Evidence(filled[part], usable[part], steps) for part in parts]
+        misfits["modal"] = self._fit_modal(evidence[0], evidence[1], trials, rivals)
+        self.shares.zero_()
+        self.shares[[FILTERS.index(name) for name in misfits]] = trials.shares([*misfits.values()])
+        if not self.shares[FILTERS.index("wiener")].any():
+            self.wiener = WienerNetwork(self.layout, robust=True)
+        if DEBUG:
+            print(
+                {k: round(typical(trials.by_channel(v)), 5) for k, v in misfits.items()},
+                self.shares.mean(1),
+            )
+
+    def _fit_modal(
+        self, train: Evidence, val: Evidence, trials: Trials, rivals: Tensor
+    ) -> list[Tensor]:
+        """Add inputs while that helps and other filters still do better on some channels."""
+        least, best = math.inf, []
+        for inputs in range(1, max(min(self.most_inputs, len(rivals) - 1), 1) + 1):
+            candidate = copy.deepcopy(self.modal)
+            candidate.fit(train, val, inputs, self.most_modes, typical(rivals))
+            misfits = trials.misfits(candidate)
+            errors = trials.by_channel(misfits)
+            if best and not typical(errors) < 0.95 * least:
+                break
+            self.modal, least, best = candidate, typical(errors), misfits
+            if (errors > 1.1 * rivals).double().mean() < 0.1:
+                break
+        return best
+
+    def _filters(self) -> tuple[Filter, ...]:
+        return self.modal, self.autoregression, self._wiener
+
+    def _wiener(self, signals: Tensor, lost: Tensor) -> Tensor:
+        return self.wiener(signals[None], lost[None])[0][:, lost]
+
+
+DEBUG = False
+
+
+def _derivative_orders(channels: tuple[Channel, ...]) -> Tensor:
+    """How many time derivatives each channel is above the lowest kinematic quantity among them."""
+    lowest = min(DERIVATIVES.get(channel.quantity, 2) for channel in channels)
+    return torch.tensor(
+        [DERIVATIVES.get(channel.quantity, lowest) - lowest for channel in channels]
+    )
+
+
+def _groups(channels: tuple[Channel, ...]) -> Tensor:
+    """A number for each channel, shared within a building unless there is only one."""
+    keys = [channel.building or index for index, channel in enumerate(channels)]
+    numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
+    return torch.tensor([numbers[key] for key in keys] if len(numbers) > 1 else range(len(keys)))
+
+
+def _usable(events: list[Tensor]) -> Tensor:
+    """Which channels to learn from, (events, channels).
+
+    A filled gap is less exact than a record. A channel with gaps is used only where it, or the
+    event, would otherwise have too little to go on.
+    """
+    missing = torch.stack([event.isnan().double().mean(dim=0) for event in events])
+    moving = torch.stack([event.nan_to_num().any(dim=0) for event in events])
+    whole = moving & (missing == 0)
+    scarce = (whole.sum(dim=0) < 3) | (whole.sum(dim=1, keepdim=True) < 2)
+    return whole | (moving & scarce & (missing < 0.5))

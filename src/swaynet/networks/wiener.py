@@ -16,15 +16,17 @@ class WienerNetwork(FittedShapes):
     shared: Tensor
     own: Tensor
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, robust: bool = False) -> None:
         super().__init__()
+        self.robust = robust
         channels = len(layout.inputs)
         self.register_buffer("knots", torch.tensor([0.0, 0.5], dtype=self.dtype))
         self.register_buffer("shared", torch.zeros(2, channels, 1, 2, dtype=self.dtype))
         self.register_buffer("own", torch.ones(2, channels, dtype=self.dtype))
 
     def initialise(self, train: Examples, val: Examples) -> None:
-        fitted = WienerFilter.fit(*([event.numpy() for event in s.inputs] for s in (train, val)))
+        training, validation = ([event.numpy() for event in part.inputs] for part in (train, val))
+        fitted = WienerFilter.fit(training, validation, self.robust)
         self.knots = torch.from_numpy(fitted.knots)
         self.shared = torch.view_as_real(torch.from_numpy(fitted.shared))
         self.own = torch.from_numpy(fitted.own)

@@ -42,18 +42,19 @@ class WienerFilter:
 
     @classmethod
     def fit(
-        cls, train: Sequence[Array], val: Sequence[Array], groups: Sequence[int] | None = None
+        cls, train: Sequence[Array], val: Sequence[Array], robust: bool = False
     ) -> "WienerFilter":
         """Fit to (steps, channels) events with NaN for lost samples; `val` picks the smoothing.
 
-        Channels with the same number in `groups` are lost together. By default each is lost alone.
+        If `robust`, events count alike at every frequency, not only overall.
         """
         train = completed([normalised(event) for event in train])
         size = 2 * fast_size(max(len(event) for event in [*train, *val]))
-        channels = train[0].shape[1]
-        spectra = CrossSpectra.of(transform(train, size), reference_channels(channels))
-        labels = np.arange(channels) if groups is None else np.asarray(groups)
-        width, ridge = _best_smoothing(spectra, val, labels[spectra.references], size)
+        transforms, references = transform(train, size), reference_channels(train[0].shape[1])
+        if robust:
+            transforms *= _equalising_gains(transforms[:, references])
+        spectra = CrossSpectra.of(transforms, references)
+        width, ridge = _best_smoothing(spectra, val, size)
         return cls(spectra.knots, *spectra.smoothed(width).factors(ridge))
 
     def estimate(self, signals: Array, lost: NDArray[np.bool_]) -> Array:
@@ -124,12 +125,25 @@ def _filtered(knots: Array, spectra: Spectra, *matrices: Spectra) -> Spectra:
     return np.concatenate(pieces)
 
 
-def _best_smoothing(
-    spectra: CrossSpectra, val: Sequence[Array], groups: Indices, size: int
-) -> tuple[float, float]:
-    """The width and ridge with the least error when each group of references is lost in turn.
+def _equalising_gains(transforms: Spectra) -> Array:
+    """Tyler's weights (bins, 1, events): they make Yᴴ S⁻¹ Y alike in all events, band by band."""
+    from scipy.ndimage import uniform_filter1d
 
-    With Q = S⁻¹, the error in the lost channels L is Q_LL⁻¹ (Q Y)_L, so one inverse serves all.
+    bins, channels, _ = transforms.shape
+    gains = np.ones_like(transforms[:, :1].real)
+    for _ in range(3):
+        spectra = CrossSpectra.of(transforms * gains, np.arange(channels)).smoothed(WIDTHS[3])
+        precision = np.linalg.inv(spectra.among_references(RIDGES[1]))
+        distance = (transforms.conj() * _filtered(spectra.knots, transforms, precision)).real
+        distance = uniform_filter1d(distance.sum(axis=1, keepdims=True), bins // 250 + 9, axis=0)
+        gains = (np.abs(distance) + 1e-12) ** -0.5
+    return gains
+
+
+def _best_smoothing(spectra: CrossSpectra, val: Sequence[Array], size: int) -> tuple[float, float]:
+    """The width and ridge with the least error when each reference channel is lost in turn.
+
+    With Q = S⁻¹, the error in channel c is (Q Y)_c / Q_cc, so one inverse serves all channels.
     """
     if not val:
         return WIDTHS[2], RIDGES[1]
@@ -139,16 +153,12 @@ def _best_smoothing(
     spectra = CrossSpectra(
         spectra.knots, spectra.cross[:, chosen], spectra.auto[:, chosen], np.arange(len(chosen))
     )
-    if len(set(groups)) == 1:
-        groups = np.arange(len(groups))
     errors = {}
     for width in WIDTHS:
         smooth = spectra.smoothed(width)
         for ridge in RIDGES:
             rows = np.linalg.inv(smooth.among_references(ridge))
-            for group in set(groups):
-                lost = groups == group
-                rows[:, lost] = np.linalg.solve(rows[:, lost][:, :, lost], rows[:, lost])
+            rows /= rows.diagonal(axis1=1, axis2=2)[..., None].copy()
             misfit = np.fft.irfft(_filtered(spectra.knots, observed, rows).T, size)
             errors[width, ridge] = _typical_error(misfit, truths)
     return min(errors, key=errors.__getitem__)

@@ -40,9 +40,6 @@ class Disturbance:
     sensor: Tensor
     unshared: Tensor
 
-    def of_channels(self, channels: Tensor) -> "Disturbance":
-        return Disturbance(self.sensor[:, channels], self.unshared[:, channels])
-
 
 class Evidence:
     """(steps, channels) `events`, of which the channels `present` (events, channels) are known.
@@ -124,6 +121,11 @@ class Evidence:
             (disturbance.sensor + sensor_step).clamp(min=LOG_FLOOR),
             (disturbance.unshared + unshared_step).clamp(LOG_FLOOR, 8),
         )
+
+    def centre_noise(self) -> None:
+        """Leave to the disturbance the level of noise that all events have in common."""
+        total = (self.noise_level * self.present).sum(dim=0)
+        self.noise_level = self.noise_level - total / self.present.sum(dim=0).clamp(min=1)
 
     def ring_down(self, basis: Tensor, posterior: Posterior, iterations: int) -> Tensor:
         """Complete the spectra with the likeliest free decay of each channel's modes.

@@ -63,14 +63,15 @@ class ModalResponse:
         by_frequency = -2 * ratio**2 * mode * term - by_damping - b * rate
         return torch.cat([by_frequency, by_damping], dim=1) * self.derivative(at)[:, None]
 
-    def stepped(self, poles: Tensor, residues: Tensor) -> "ModalResponse":
-        """Moved by `poles`, ordered as in `pole_slopes`, and by `residues`."""
-        by_frequency, by_damping = poles.exp().chunk(2, dim=1)
+    def stepped(self, step: Tensor) -> "ModalResponse":
+        """Moved by `step` (channels, parameters): in the order of `pole_slopes`, then residues."""
+        poles = 2 * self.frequency.shape[1]
+        by_frequency, by_damping = step[:, :poles].exp().chunk(2, dim=1)
         return replace(
             self,
             frequency=(self.frequency * by_frequency).clamp(1e-5, 10),
             damping=(self.damping * by_damping).clamp(LEAST_DAMPING, MOST_DAMPING),
-            residues=self.residues + residues,
+            residues=self.residues + step[:, poles:].view_as(self.residues),
         )
 
     def of_channels(self, channels: Tensor) -> "ModalResponse":

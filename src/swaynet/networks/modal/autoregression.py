@@ -1,0 +1,120 @@
+"""A recovery filter that assumes no modes: a vector autoregression over all channels.
+
+A real structure is not one linear system. Waves arrive from different directions, and joints and
+soil soften with the amplitude. So each training event's correlations are kept apart, and those
+that explain the surviving channels of the present event best count most.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from swaynet.networks.modal.response import combined
+from swaynet.networks.protocol import FittedShapes
+from swaynet.scoring.wiener import fast_size
+
+MOST_CHANNELS = 40
+"""The cost is cubic in the channels, so larger networks do without this filter."""
+MOST_LAGS, MOST_UNKNOWNS = 48, 420
+MOST_EVENTS = 64
+"""Beyond this many, neighbouring training events are pooled."""
+RIDGE = 3e-5
+"""The share of a channel's variance that is added as noise, per step of lag."""
+SELECTIVITY = 1.6
+"""A training event's weight is exp(−SELECTIVITY z), where z is its standardised misfit."""
+
+
+class Autoregression(FittedShapes):
+    """Holds `correlations`, (training events, lags + 1, channels, channels)."""
+
+    correlations: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.register_buffer("correlations", torch.zeros(0, dtype=torch.float64))
+
+    def fit(self, events: list[Tensor]) -> None:
+        """Keep the correlations of complete (steps, channels) events."""
+        lags = min(MOST_LAGS, MOST_UNKNOWNS // events[0].shape[1])
+        each = torch.stack([_correlations(event, lags) for event in events])
+        self.correlations = torch.stack(
+            [part.mean(0) for part in each.tensor_split(min(len(each), MOST_EVENTS))]
+        )
+
+    def forward(self, signals: Tensor, lost: Tensor) -> Tensor:
+        """The `lost` channels of `signals` (steps, channels), as (steps, lost channels)."""
+        with torch.no_grad():
+            weights = self._weights(signals[:, ~lost], ~lost)
+            taps = _whitener(torch.tensordot(weights, self.correlations, dims=1))
+        channels = len(lost)
+        taps = taps.view(-1, channels, channels).permute(2, 1, 0)  # innovation, channel, lag
+        size = fast_size(2 * len(signals) + 512)
+        at = torch.fft.rfftfreq(size, dtype=signals.dtype, device=signals.device)
+        delays = torch.exp(-2j * math.pi * torch.arange(taps.shape[-1]).to(at)[:, None] * at)
+        whitener = combined(taps, delays).permute(2, 0, 1)
+        spectra = torch.fft.rfft(signals[:, ~lost], size, dim=0)[..., None]
+        free, innovation = whitener[..., lost], whitener[..., ~lost] @ spectra
+        estimate = torch.linalg.solve(free.mH @ free, -free.mH @ innovation)
+        return torch.fft.irfft(estimate[..., 0], size, dim=0)[: len(signals)]
+
+    def _weights(self, signals: Tensor, seen: Tensor) -> Tensor:
+        if len(self.correlations) < 3:
+            return signals.new_ones(len(self.correlations))
+        known = self.correlations[:, :, seen][..., seen]
+        known = known[:, : known.shape[1] // 2 + 1]
+        own = _moments(_correlations(signals, known.shape[1] - 1))
+        whiteners = _whitener(known + known.mean(dim=0))
+        spread = (whiteners * (own @ whiteners)).sum(dim=(1, 2)).log() / 2
+        misfit = spread - whiteners.diagonal(dim1=1, dim2=2).log().mean(dim=1)
+        return torch.softmax(-SELECTIVITY * (misfit - misfit.mean()) / (misfit.std() + 1e-9), 0)
+
+
+def _correlations(event: Tensor, lags: int) -> Tensor:
+    """Σ_t y(t + lag) y(t)ᵀ, (lags + 1, channels, channels), of the event with an even loudness.
+
+    All channels pass one filter and one slow gain. That keeps their relations, and lets every
+    frequency and every second of the event count alike.
+    """
+    steps = len(event)
+    size = fast_size(2 * steps + 2 * lags)
+    spectra = torch.fft.rfft(event / (event.abs().max() + 1e-300), size, dim=0)
+    colour = _smoothed(spectra.abs().square().mean(dim=1), 0.015 * size)
+    white = torch.fft.irfft(
+        spectra / (colour + 1e-3 * colour.max() + 1e-300).sqrt()[:, None], dim=0
+    )
+    loudness = _smoothed(white[:steps].square().mean(dim=1), 60)
+    even = white[:steps] / (loudness + 0.1 * loudness.mean() + 1e-300).sqrt()[:, None]
+    from_edge = torch.arange(steps).to(even).minimum(torch.arange(steps - 1, -1, -1).to(even))
+    even = even * torch.sin(math.pi / 2 * ((from_edge + 1) / 100).clamp(max=1))[:, None] ** 2
+    later = torch.nn.functional.pad(even, (0, 0, 0, lags))
+    products = torch.stack([later[lag : lag + steps].T @ even for lag in range(lags + 1)])
+    return products / (products[0].trace() + 1e-300)
+
+
+def _smoothed(values: Tensor, width: float) -> Tensor:
+    """Averaged over a Gaussian of standard deviation `width` samples, mirrored at both ends."""
+    mirrored = torch.cat([values, values.flip(0)])
+    at = torch.fft.rfftfreq(len(mirrored), dtype=values.dtype, device=values.device)
+    spectrum = torch.fft.rfft(mirrored) * torch.exp(-2 * (math.pi * width * at) ** 2)
+    return torch.fft.irfft(spectrum)[: len(values)].clamp(min=0)
+
+
+def _moments(correlations: Tensor) -> Tensor:
+    """The covariance of [y(t), y(t − 1), …], from (..., lags + 1, channels, channels), with a ridge."""
+    count, channels = correlations.shape[-3:-1]
+    both = torch.cat([correlations[..., 1:, :, :].flip(-3).mT, correlations], dim=-3)
+    lag = torch.arange(count, device=correlations.device)
+    blocks = both[..., lag - lag[:, None] + count - 1, :, :]
+    moments = blocks.transpose(-3, -2).flatten(-2).flatten(-3, -2)
+    ridge = RIDGE * lag.clamp(min=1).repeat_interleave(channels)
+    return moments + torch.diag_embed(ridge * moments.diagonal(dim1=-2, dim2=-1) + 1e-14)
+
+
+def _whitener(correlations: Tensor) -> Tensor:
+    """W (..., (lags + 1) × channels, channels), such that [y(t), y(t − 1), …] W is unit white noise."""
+    moments, channels = _moments(correlations), correlations.shape[-1]
+    unit = torch.eye(moments.shape[-1], channels).to(moments)
+    columns = torch.cholesky_solve(unit, torch.linalg.cholesky(moments))
+    root = torch.linalg.cholesky(columns[..., :channels, :])
+    return torch.linalg.solve_triangular(root.mT, columns, upper=True, left=False)
