@@ -10,7 +10,7 @@ EVERY = np.ones(3, dtype=bool)
 def cases(errors, events, random):
     """Log peak ratios that are normal, with each channel's error as their deviation."""
     return [
-        HeldOutCase(str(event), channel, 0.0, error, random.normal(0, error), np.full(20, error))
+        HeldOutCase(str(event), channel, 3, 0.0, error, random.normal(0, error), np.full(20, error))
         for event in range(events)
         for channel, error in enumerate(errors)
     ]

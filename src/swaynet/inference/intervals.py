@@ -2,8 +2,9 @@
 
 Each held-out case gives a channel's relative L2 error and the log of its true over its estimated
 peak. The error is modelled per channel, and in recovery grows with how much of the channel's
-information was lost with it. The log ratios, divided by that expected error, are pooled, and their
-quantile is the interval's half-width: split conformal prediction with a normalised score.
+information was lost with it. The log ratios, divided by that expected error, are pooled over cases
+with about as many channels lost, and their quantile is the interval's half-width: split conformal
+prediction with a normalised score.
 """
 
 from collections.abc import Sequence
@@ -18,17 +19,22 @@ LEVEL = 0.9
 UNRECOVERABLE = 0.8
 """A held-out relative L2 error from which an estimate is hardly better than zero's 1."""
 _FEWEST_EVENTS = 5
-_CASES_PER_EVENT = 3  # errors within one event are related, so it counts as at most this many
+_CASES_PER_EVENT = 4  # errors within one event are related, so it counts as at most this many
+_ALIKE = 0.35  # the log ratio of two numbers of lost channels whose cases are pooled
 _NARROWEST = 1e-6
 _NARROWEST_UNCALIBRATED = float(np.log(1.5))
 
 
 @dataclass(frozen=True, eq=False)
 class HeldOutCase:
-    """One channel's error in one held-out event. `misses` are quantiles of |error| over the RMS."""
+    """One channel's error in one held-out event, with `lost` channels lost.
+
+    `misses` are quantiles of |error| over the estimate's RMS.
+    """
 
     event: str
     channel: int
+    lost: int
     deprivation: float
     error: float
     log_peak_ratio: float
@@ -36,7 +42,7 @@ class HeldOutCase:
 
     @classmethod
     def of(
-        cls, event: str, channel: int, deprivation: float, estimate: Array, truth: Array
+        cls, event: str, channel: int, lost: int, deprivation: float, estimate: Array, truth: Array
     ) -> "HeldOutCase | None":
         known = ~np.isnan(truth) & ~np.isnan(estimate)
         estimate, truth = estimate[known], truth[known]
@@ -47,6 +53,7 @@ class HeldOutCase:
         return cls(
             event,
             channel,
+            lost,
             deprivation,
             float(np.linalg.norm(miss) / np.linalg.norm(truth)) + 1e-15,
             float(np.log(np.abs(truth).max() / (np.abs(estimate).max() + tiny))),
@@ -68,7 +75,8 @@ class Uncertainty:
 @dataclass(frozen=True, eq=False)
 class Calibration:
     """Per channel, the expected error is `error · exp(growth · (deprivation − least_deprivation))`,
-    and the half-widths are that times `peak_factor` and `band_factor`."""
+    and the half-widths are that times `band_factor`, or times `peak_factor` and the one of
+    `quantiles` for the number lost, out of `counts`."""
 
     events: int
     enough_events: bool
@@ -77,6 +85,8 @@ class Calibration:
     growth: Array
     least_deprivation: Array
     peak_factor: Array
+    counts: Array
+    quantiles: Array
     band_factor: float
 
     def uncertainty(self, lost: Mask, extra_error: float = 0.0) -> Uncertainty:
@@ -84,7 +94,8 @@ class Calibration:
         beyond = np.maximum(0, deprivation(self.partners, lost) - self.least_deprivation)
         error = np.minimum(self.error * np.exp(self.growth * beyond), np.maximum(self.error, 1))
         narrowest = _NARROWEST if self.enough_events else _NARROWEST_UNCALIBRATED
-        half_width = np.maximum(self.peak_factor * error + extra_error, narrowest)
+        quantile = np.interp(lost.sum(), self.counts, self.quantiles)
+        half_width = np.maximum(quantile * self.peak_factor * error + extra_error, narrowest)
         bounded = error < UNRECOVERABLE
         return Uncertainty(
             error,
@@ -150,13 +161,25 @@ def calibrate(cases: Sequence[HeldOutCase], channels: int, partners: Array) -> C
     typical = (mean(ratio) + ratio[usable].mean()) / 2 + 1e-12
     scores = (ratio / typical[channel])[usable]
     events = len({case.event for case in cases})
-    independent = min(len(scores), _CASES_PER_EVENT * events)
-    level = LEVEL * (independent + 1) / independent
-    enough = events >= _FEWEST_EVENTS and level <= 1
-    quantile = np.quantile(scores, level) if enough else _cautious_quantile(scores, events)
+    lost = np.array([case.lost for case in cases], dtype=float)[usable]
+    counts = np.unique(lost)
+    enough = events >= _FEWEST_EVENTS and len(scores) >= LEVEL / (1 - LEVEL) - 1e-9
+    quantile = _conformal_quantile if enough else _cautious_quantile
+    alike = np.abs(np.log(lost / counts[:, None])) < _ALIKE
+    quantiles = np.array([quantile(scores[some], events) for some in alike])
     misses = np.array([case.misses for case in cases]) / expected[:, None]
     band = float(np.quantile(misses[usable], LEVEL))
-    return Calibration(events, enough, partners, error, growth, least, quantile * typical, band)
+    return Calibration(
+        events, enough, partners, error, growth, least, typical, counts, quantiles, band
+    )
+
+
+def _conformal_quantile(scores: Array, events: int) -> float:
+    independent = min(len(scores), _CASES_PER_EVENT * events)
+    level = LEVEL * (independent + 1) / independent
+    if level > 1 + 1e-9:
+        return _cautious_quantile(scores, independent)
+    return float(np.quantile(scores, min(level, 1)))
 
 
 def _cautious_quantile(scores: Array, events: int) -> float:

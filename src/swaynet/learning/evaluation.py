@@ -37,9 +37,10 @@ def calibration_of(data: EventData, estimator: Estimator) -> Calibration:
     """Intervals from the validation events."""
     partners, cases = data.partners(), []
     for trial in data.calibration_trials():
-        answer, deprived = estimator(trial), deprivation(partners, _lost(trial))
+        answer, lost = estimator(trial), _lost(trial)
+        deprived, name = deprivation(partners, lost), trial.event.name
         for c in np.flatnonzero(trial.asked).tolist():
-            case = HeldOutCase.of(trial.event.name, c, deprived[c], answer[:, c], trial.truth[:, c])
+            case = HeldOutCase.of(name, c, lost.sum(), deprived[c], answer[:, c], trial.truth[:, c])
             cases += [case] if case else []
     return calibrate(cases, len(data.layout.outputs), partners)
 

@@ -1,0 +1,114 @@
+"""Time each verb and its Python call at the usual size, and at ten times each of its sizes.
+
+    python scripts/scaling.py [simulate] [train] [estimate]
+
+Prints a Markdown table of wall time and peak memory. `estimate` is predict and recover, and uses
+the models that `train` leaves in outputs/scaling.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+from benchmarks.timing import best_time
+
+import swaynet
+
+MODELS = Path("outputs/scaling").resolve()
+(MOTION,) = swaynet.el_centro()
+LONG = replace(MOTION, acceleration=np.tile(MOTION.acceleration, 10))
+
+
+def building(stories: int) -> tuple[swaynet.ShearBuilding, list[str]]:
+    """A uniform building, and the overrides that describe it."""
+    settings = {"masses": [1.5e5] * stories, "stiffnesses": 5e6 * stories, "damping_ratio": 0.03}
+    words = [f"structure.{key}={value}".replace(" ", "") for key, value in settings.items()]
+    return swaynet.ShearBuilding(**settings), words
+
+
+def report(label: str, words: list[str], call: Callable[[], object] | None = None) -> None:
+    """Print one row: the command's time and memory, and the Python call's time."""
+    start = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "swaynet", *words], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"swaynet {' '.join(words)} failed")
+    command = f"{time.perf_counter() - start:.1f} s | {usage.ru_maxrss / 1024:,.0f} MB"
+    python = f"{best_time(call, 2)[0] * 1e3:,.1f} ms" if call else ""
+    print(f"| `{words[0]}` | {label} | {command} | {python} |", flush=True)
+
+
+def folder_of(events: list[swaynet.Event], name: str) -> str:
+    for number, event in enumerate(events):
+        swaynet.write_event(event, Path(name, f"{number}.csv"))
+    return name
+
+
+def simulate() -> None:
+    cases = {
+        "10 stories, one 54 s record": (building(10), [MOTION]),
+        "10 records": (building(10), [MOTION] * 10),
+        "100 records": (building(10), [MOTION] * 100),
+        "one 537 s record": (building(10), [LONG]),
+        "100 stories": (building(100), [MOTION]),
+    }
+    for count in (8, 80):
+        words = ["structure=region", f"structure.buildings={count}"]
+        cases[f"{count} buildings"] = ((swaynet.make_region(count), words), [MOTION])
+    for number, (label, ((structure, words), motions)) in enumerate(cases.items()):
+        path = folder_of([motion.to_event() for motion in motions], f"motions{number}")
+        words = ["simulate", *words, "earthquake=folder", f"earthquake.path={path}"]
+        report(label, words, partial(swaynet.simulate_events, structure, motions))
+
+
+def train() -> None:
+    for stories in (10, 100):
+        words = ["experiment=response", *building(stories)[1], f"out={MODELS}/stories{stories}"]
+        report(f"response, {stories} stories", ["train", *words, "data.train_events=18"])
+    for count in (8, 80):
+        words = ["experiment=recovery", f"structure.buildings={count}"]
+        report(f"recovery, {count} buildings", ["train", *words, f"out={MODELS}/buildings{count}"])
+
+
+def estimate() -> None:
+    def record(model: str, motion: swaynet.GroundMotion) -> swaynet.Event:
+        if model.startswith("stories"):
+            return motion.to_event()
+        region = swaynet.make_region(int(model.removeprefix("buildings")))
+        (event,) = swaynet.simulate_events(region, [motion])
+        return event.select(event.names[2:])
+
+    for verb, unit, size in (("predict", "stories", 10), ("recover", "buildings", 8)):
+        cases = {
+            f"{size} {unit}, one 54 s record": (size, MOTION, 1),
+            "10 records": (size, MOTION, 10),
+            "100 records": (size, MOTION, 100),
+            "one 537 s record": (size, LONG, 1),
+            f"{10 * size} {unit}": (10 * size, MOTION, 1),
+        }
+        for number, (label, (count, motion, copies)) in enumerate(cases.items()):
+            path, event = MODELS / f"{unit}{count}/model.pt", record(f"{unit}{count}", motion)
+            folder = folder_of([event] * copies, f"{verb}{number}")
+            call = partial(each, getattr(swaynet.load(path), verb), [event] * copies)
+            report(label, [verb, f"checkpoint={path}", f"input={folder}"], call)
+
+
+def each(function: Callable[[swaynet.Event], object], events: list[swaynet.Event]) -> None:
+    for event in events:
+        function(event)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (simulate, train, estimate)}
+    print("| Verb | Size | Command | Memory | Python call |\n|---|---|---|---|---|")
+    with TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        for name in sys.argv[1:] or parts:
+            parts[name]()
