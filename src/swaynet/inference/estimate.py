@@ -95,7 +95,10 @@ def peak_of(
     if np.isnan(error):
         notes = ["not tested on any held-out event: do not use", *notes]
     elif error >= UNRECOVERABLE:
-        notes = [f"cannot be recovered: held-out error {error:.2f}, where zero scores 1", *notes]
+        notes = [
+            f"cannot be recovered or predicted: held-out error {error:.2f}, where zero scores 1",
+            *notes,
+        ]
     return Peak(
         channel.name,
         channel.unit,
@@ -128,4 +131,4 @@ def unusable_channels(found: Sequence[Peak]) -> list[str]:
     """One warning for the channels whose estimates mean nothing, if there are any."""
     names = [peak.channel for peak in found if not peak.held_out_error < UNRECOVERABLE]
     reason = "on held-out events the estimate was hardly better than zero, or was never tested"
-    return [f"cannot be recovered ({reason}): {', '.join(names)}"] if names else []
+    return [f"cannot be recovered or predicted ({reason}): {', '.join(names)}"] if names else []

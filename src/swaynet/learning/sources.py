@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from swaynet.dynamics.noise import add_noise
-from swaynet.dynamics.settings import fraction
+from swaynet.dynamics.settings import fraction, whole_number
 from swaynet.dynamics.simulation import simulate_events
 from swaynet.errors import InputError
 from swaynet.records.event import Event, checked_time_step
 from swaynet.records.kinship import related_groups
 from swaynet.records.motion import GroundMotion
 from swaynet.records.resampling import resample
-from swaynet.records.splits import Split, read_split, split_by_earthquake, spread_over_earthquakes
+from swaynet.records.splits import read_split, split_by_earthquake, spread_over_earthquakes
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def from_simulation(
 ) -> EventSets:
     """A building's or region's response to a suite, split by earthquake.
 
-    `train_events` thins the training set, and `test_motions` replace the suite's test set.
+    `train_events` caps the training set, and `test_motions` replace the suite's test set.
     `noise` is each channel's white noise as a share of its RMS, drawn from `noise_seed`.
     """
     dt = checked_time_step(dt, "data.dt")
@@ -72,7 +72,8 @@ def from_simulation(
     if test_motions:
         _require_unseen(test_motions, [*split.train, *split.val])
     if train_events is not None:
-        split = Split(spread_over_earthquakes(split.train, train_events), split.val, split.test)
+        count = min(whole_number(train_events, "data.train_events", 1, 10**9), len(split.train))
+        split = replace(split, train=spread_over_earthquakes(split.train, count))
     clean = [
         simulate_events(structure, [motion.resampled(dt) for motion in part], integrator)
         for part in (split.train, split.val, test_motions or split.test)
