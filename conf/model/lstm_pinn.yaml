@@ -1,4 +1,7 @@
 # The LSTM-PINN paper's hybrid: LSTMs over time and ground motion, then tanh layers.
+defaults:
+  - _self_
+  - optional schedule@_here_: ${experiment}  # el_centro_fit has the paper's 10,000 epochs
 name: lstm_pinn
 task: response
 network:
@@ -12,11 +15,13 @@ network:
   time_encoding: auto   # fourier for one record, none for several; or raw
   time_features: 32
   band: 1.0             # the highest harmonic, over the Nyquist frequency
-epochs: 10000
+epochs: null
+updates: 2000
+validate_every: 1
 batch_size: 1
 learning_rate: 1e-3
-final_learning_rate: 1e-5
+final_learning_rate: 1e-4
 gradient_clip: 1.0
-validate_every: 100
+patience: 50
 # The equation of motion magnifies an error in a high mode a hundredfold, hence the weights.
 loss: {data: 1.0, physics: 0.01, initial: 0.01}

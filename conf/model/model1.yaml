@@ -3,7 +3,7 @@ name: model1
 task: recovery
 network:
   _target_: swaynet.networks.time_lstm.TimeLSTM
-  window: ${data.window}
+  window: ${oc.select:data.window,600}
   hidden_size: 4
   layers: 4
 epochs: 1000

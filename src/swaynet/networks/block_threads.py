@@ -4,13 +4,26 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 import torch
 from torch import Tensor
+
+_CACHE_LINE = 64  # bytes
 
 
 def compiled_for(*tensors: Tensor) -> bool:
     """Whether the kernels can take these tensors: float32, on the CPU."""
     return all(each.is_cpu and each.dtype == torch.float32 for each in tensors)
+
+
+def work_space(size: int) -> Tensor:
+    """`size` unset float32 numbers that start on a cache line.
+
+    Fresh pages can cost as much as a kernel does. The allocator mostly keeps one large piece
+    between calls, and when it does not, numpy asks for huge pages, which torch does not.
+    """
+    space = np.empty(size + _CACHE_LINE, np.float32)
+    return torch.from_numpy(space[-space.ctypes.data % _CACHE_LINE // space.itemsize :][:size])
 
 
 def run_blocks(

@@ -89,6 +89,21 @@ def store(typing: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, array: Any, i: Any, j: Any) -> Any:
+    """Start to bring `array[i, j]` into the cache. An index out of bounds is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        row = _row_pointer(context, builder, signature.args, values)
+        read, keep, data = (cgutils.int32_t(flag) for flag in (0, 3, 1))
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [builder.bitcast(row, cgutils.voidptr_t), read, keep, data])
+        return context.get_dummy_value()
+
+    return (types.none(array, i, j), emit) if _holds_lanes(array) else None
+
+
+@intrinsic
 def _clip(typing: Any, value: Any, limit: Any) -> Any:
     """`value` held within ±`limit`. NaN stays NaN."""
 

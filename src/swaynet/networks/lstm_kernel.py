@@ -16,9 +16,10 @@ from typing import Any
 import numpy as np
 from numba import int64, njit, prange
 
-from swaynet.networks.lanes import LANES, Floats, load, splat, store, tanh
+from swaynet.networks.lanes import LANES, Floats, load, prefetch, splat, store, tanh
 
 _CHUNK = 12  # steps whose gate gradients stay in the first-level cache
+_AHEAD = 4  # steps that are fetched before they are needed
 
 
 @njit(cache=True, forceinline=True)
@@ -157,6 +158,12 @@ def _sum_lanes(total: Floats, gradient: Floats) -> None:
             gradient[row, k] = summed
 
 
+@njit(cache=True, forceinline=True)
+def _prefetch_step(array: Floats, step: int) -> None:
+    for row in range(array.shape[1]):
+        prefetch(array, step, row)
+
+
 @njit(cache=True)
 def _layer_backward(
     units: Any,
@@ -180,6 +187,11 @@ def _layer_backward(
         start = max(stop - _CHUNK, 0)
         for step in range(stop - 1, start - 1, -1):
             slot = step - start
+            # Processors predict a walk backwards through memory badly.
+            _prefetch_step(gates, step - _AHEAD)
+            _prefetch_step(cell, step - _AHEAD)
+            _prefetch_step(hidden, step)
+            _prefetch_step(below, step)
             for unit in range(size):
                 enter, forget, update, leave = _load_gates(gates, step, unit)
                 squashed = tanh(load(cell, step + 1, unit))

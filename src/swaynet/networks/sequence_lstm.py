@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from swaynet.errors import InputError
+from swaynet.networks.lstm_start import start_as_filters
 from swaynet.networks.protocol import Examples, Layout
 from swaynet.networks.settings import require_counts
 from swaynet.networks.tanh_layers import TanhLayers
@@ -50,7 +51,9 @@ class SequenceLSTM(nn.Module):
         self.lstm = nn.LSTM(len(layout.inputs) + time_width, hidden_size, lstm_layers)
         output_gain = 100.0 if fourier else 1.0
         self.layers = TanhLayers(hidden_size, width, layers, len(layout.outputs), output_gain)
-        _start_open(self.lstm, forget_bias=-6.0 if fourier else 1.0)
+        # Fourier features already hold the history, so there the units start with little memory.
+        spans = -4.0 if fourier else torch.linspace(0, 4, hidden_size)
+        start_as_filters(self.lstm, spans, -spans, exit_bias=4.0)
 
     def initialise(self, train: Examples, val: Examples) -> None:
         """Give the harmonics a velocity's spectrum, as the middle of u, v and a."""
@@ -86,16 +89,3 @@ def _time_encoding(
     if name not in ("raw", "none"):
         raise InputError(f"an LSTM's time_encoding is auto, fourier, raw or none, not {name!r}")
     return RawTime(layout) if name == "raw" else None
-
-
-@torch.no_grad()
-def _start_open(lstm: nn.LSTM, forget_bias: float) -> None:
-    """Start each layer as a leaky average of its input, so that a deep stack passes signals on."""
-    for from_below, recurrent, bias, second_bias in lstm.all_weights:
-        for parameter in (from_below, recurrent, bias, second_bias):
-            parameter.zero_()
-        nn.init.orthogonal_(from_below.chunk(4)[2])
-        enter, forget, _, leave = bias.chunk(4)
-        forget.fill_(forget_bias)
-        enter.copy_(-forget.clamp_min(-4))
-        leave.fill_(4)

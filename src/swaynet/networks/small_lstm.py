@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from swaynet.networks import lstm_kernel
-from swaynet.networks.block_threads import compiled_for, run_blocks
+from swaynet.networks.block_threads import compiled_for, run_blocks, work_space
 from swaynet.networks.lanes import LANES
 
 LARGEST_KERNEL_SIZE = 16
@@ -51,9 +51,8 @@ class _KernelLSTM(torch.autograd.Function):
         states = (blocks, layers, steps + 1, size, LANES)
         gates = (blocks, layers, steps if keep_gates else 1, 4 * size, LANES)
         shapes = ((blocks, steps, features, LANES), states, states, gates)
-        # The allocator keeps one large piece between calls. It hands several back to the system.
         sizes = [math.prod(shape) for shape in shapes]
-        pieces = inputs.new_empty(sum(sizes)).split(sizes)
+        pieces = work_space(sum(sizes)).split(sizes)
         work = tuple(piece.view(shape) for piece, shape in zip(pieces, shapes, strict=True))
         outputs = inputs.new_empty(batch, size, steps)
         kernels = lstm_kernel.forward_block, lstm_kernel.forward_blocks

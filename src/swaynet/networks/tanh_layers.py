@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.autograd.function import once_differentiable
 
 from swaynet.networks import tanh_kernel
-from swaynet.networks.block_threads import compiled_for, run_blocks
+from swaynet.networks.block_threads import compiled_for, run_blocks, work_space
 from swaynet.networks.lanes import LANES
 from swaynet.networks.settings import require_counts
 
@@ -61,8 +61,8 @@ class _KernelLayers(torch.autograd.Function):
     def forward(context: Any, jet: Tensor, *parameters: Tensor) -> Tensor:
         *weights, head = parameters[::2]
         steps, width = jet.shape[1], head.shape[1]
-        # The last two are for the backward pass. The allocator keeps one large piece between calls.
-        work = jet.new_empty(len(weights) + 2, 3 * steps, width)
+        # The last two are for the backward pass.
+        work = work_space((len(weights) + 2) * 3 * steps * width).view(-1, 3 * steps, width)
         below = inputs = jet.reshape(3 * steps, -1)
         kernels = tanh_kernel.forward_block, tanh_kernel.forward_blocks
         blocks = -(-steps // tanh_kernel.BLOCK_STEPS)

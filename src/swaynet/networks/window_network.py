@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor, nn
 
+from swaynet.networks.lstm_start import start_as_filters
 from swaynet.networks.protocol import Layout
 from swaynet.networks.settings import require_counts
 from swaynet.networks.small_lstm import SmallLSTM
@@ -26,6 +27,11 @@ class WindowNetwork(nn.Module, ABC):
         widths = self.branch_widths(len(layout.inputs))
         self.branches = nn.ModuleList(SmallLSTM(width, hidden_size, layers) for width in widths)
         self.head = nn.Linear(len(widths) * hidden_size, len(layout.outputs))
+        for branch in self.branches:
+            spans = torch.linspace(0, 3, hidden_size)  # memories of 2 to 20 steps
+            start_as_filters(branch.lstm, spans, 1 - spans, exit_bias=2.0, gain=0.7)
+        nn.init.orthogonal_(self.head.weight, gain=4)
+        nn.init.zeros_(self.head.bias)
 
     @abstractmethod
     def branch_widths(self, channels: int) -> list[int]:

@@ -13,7 +13,7 @@ def window_spectra(windows: Tensor) -> Tensor:
     buildings. A channel of zeros gives zeros.
     """
     steps = windows.shape[-1]
-    transform = torch.fft.rfft(windows)[..., : max(steps // 2, 1)]
-    power = torch.addcmul(transform.real.square(), transform.imag, transform.imag)
+    squares = torch.view_as_real(torch.fft.rfft(windows)).square()
+    power = torch.add(*squares[..., : max(steps // 2, 1), :].unbind(-1))
     largest = power.amax(dim=(1, 2), keepdim=True).clamp_min(torch.finfo(power.dtype).tiny)
     return torch.nn.functional.pad(power / largest, (0, steps - power.shape[-1]))
