@@ -12,14 +12,17 @@ from swaynet.networks.modal import autoregression
 from swaynet.networks.modal.blending import Filter, Trials, typical
 from swaynet.networks.modal.evidence import Evidence
 from swaynet.networks.modal.modal_filter import ModalFilter
+from swaynet.networks.modal.yielding_filter import YieldingFilter, may_yield
 from swaynet.networks.protocol import Examples, Layout, Mode
 from swaynet.networks.wiener import WienerNetwork
 from swaynet.records.event import Channel
-from swaynet.scoring.wiener import completed, normalised
+from swaynet.scoring.wiener import completed
 
 DERIVATIVES = {"displacement": 0, "velocity": 1, "acceleration": 2}
 MOST_MODES, MOST_INPUTS = 30, 6
-FILTERS = ("modal", "autoregression", "wiener")
+FILTERS = ("modal", "autoregression", "wiener", "yielding")
+MOST_HISTORIES = 1200
+"""Events × channels in the modal fit. With many channels, a few events fix the inputs well."""
 
 
 class ModalNetwork(nn.Module):
@@ -47,14 +50,17 @@ class ModalNetwork(nn.Module):
         self.modal = ModalFilter(_derivative_orders(layout.inputs))
         self.autoregression = autoregression.Autoregression()
         self.wiener = WienerNetwork(layout, robust=True)
+        self.yielding = YieldingFilter(layout.dt)
         self.register_buffer(
             "shares", torch.zeros(len(FILTERS), len(layout.inputs), dtype=self.dtype)
         )
         self.shares[0] = 1
 
     def forward(self, signals: Tensor, lost: Tensor) -> Tensor:
-        result = torch.where(lost[:, None], 0, signals)
-        for index, (event, gone) in enumerate(zip(result.clone(), lost, strict=True)):
+        # The zero keeps the result differentiable where no channel leans on the modal filter.
+        result = torch.where(lost[:, None], 0, signals) + 0 * self.modal.log_damping.sum()
+        for index, (event, gone) in enumerate(zip(signals, lost, strict=True)):
+            event = torch.where(gone, 0, event)
             moving = event.any(dim=1).nonzero()
             if not len(moving) or not gone.any():
                 continue
@@ -79,7 +85,6 @@ class ModalNetwork(nn.Module):
     def initialise(self, train: Examples, val: Examples) -> None:
         """Fit every filter on `train`, and choose among them on `val`."""
         recorded = [*train.inputs, *(val.inputs or train.inputs)]
-        recorded = [torch.from_numpy(normalised(event.numpy())) for event in recorded]
         count, groups = len(train.inputs), _groups(self.layout.inputs)
         filled = [
             torch.from_numpy(event)
@@ -102,8 +107,13 @@ class ModalNetwork(nn.Module):
         rivals = torch.stack([trials.by_channel(each) for each in misfits.values()]).amin(dim=0)
         steps = int(statistics.median(len(event) for event in train.inputs))
         parts = slice(count), slice(count, None)
-        evidence = [Evidence(filled[part], usable[part], steps) for part in parts]
+        evidence = [_evidence(filled[part], usable[part], steps) for part in parts]
         misfits["modal"] = self._fit_modal(evidence[0], evidence[1], trials, rivals)
+        linear = min(typical(trials.by_channel(each)) for each in misfits.values())
+        if linear > 0.02 and may_yield(self.layout.inputs, train.inputs):
+            frequency = self.modal.sway_frequency(evidence[0])
+            if self.yielding.fit(train.inputs, train.output_scale, frequency):
+                misfits["yielding"] = trials.misfits(self.yielding)
         self.shares.zero_()
         self.shares[[FILTERS.index(name) for name in misfits]] = trials.shares([*misfits.values()])
         if not self.shares[FILTERS.index("wiener")].any():
@@ -132,7 +142,7 @@ class ModalNetwork(nn.Module):
         return best
 
     def _filters(self) -> tuple[Filter, ...]:
-        return self.modal, self.autoregression, self._wiener
+        return self.modal, self.autoregression, self._wiener, self.yielding
 
     def _wiener(self, signals: Tensor, lost: Tensor) -> Tensor:
         return self.wiener(signals[None], lost[None])[0][:, lost]
@@ -154,6 +164,16 @@ def _groups(channels: tuple[Channel, ...]) -> Tensor:
     keys = [channel.building or index for index, channel in enumerate(channels)]
     numbers = {key: number for number, key in enumerate(dict.fromkeys(keys))}
     return torch.tensor([numbers[key] for key in keys] if len(numbers) > 1 else range(len(keys)))
+
+
+def _evidence(events: list[Tensor], usable: Tensor, typical_steps: int) -> Evidence:
+    """The events that show something, thinned evenly if that leaves every channel covered."""
+    chosen = usable.any(dim=1).nonzero()[:, 0]
+    stride = math.ceil(len(chosen) / max(MOST_HISTORIES // usable.shape[1], 4))
+    thinned = chosen[::stride]
+    uncovered = usable[thinned].sum(dim=0) < 2
+    chosen = torch.cat([thinned, chosen[usable[chosen][:, uncovered].any(dim=1)]]).unique()
+    return Evidence([events[index] for index in chosen], usable[chosen], typical_steps)
 
 
 def _usable(events: list[Tensor]) -> Tensor:

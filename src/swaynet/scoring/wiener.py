@@ -103,7 +103,7 @@ def completed(events: Sequence[Array]) -> list[Array]:
         nearest = np.argsort(np.abs(others - channel), kind="stable")[:REFERENCES]
         columns = np.r_[channel, others[nearest]]
         pairs = list(zip(filled, gaps, strict=True))
-        known = [event[:, columns] * ~gap[:, None] for event, gap in pairs if not gap.all()]
+        known = [normalised(e[:, columns] * ~gap[:, None]) for e, gap in pairs if not gap.all()]
         spectra = CrossSpectra.of(transform(known, size), np.arange(len(columns)))
         regression = WienerFilter(spectra.knots, *spectra.smoothed(WIDTHS[2]).factors(RIDGES[1]))
         for event, gap in pairs:

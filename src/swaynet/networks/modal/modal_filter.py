@@ -63,6 +63,16 @@ class ModalFilter(FittedShapes):
         )
         return sorted(zip(frequency, damping, strict=True))
 
+    def sway_frequency(self, train: Evidence) -> Tensor:
+        """The frequency [cycles per step] of each channel's main resonance, (channels,)."""
+        response = self.response()
+        frequency, damping = response.sampled_modes()
+        share = (power(train.recorded) / train.energy + 1e-30).log().mean(dim=1).exp()
+        inside = (train.at / frequency[..., None]).log().abs() < 0.15
+        held = (inside * (share.T * train.width)[:, None]).sum(dim=-1)
+        strength = held * response.active / (1 + (damping / 0.2) ** 4) * frequency
+        return frequency.gather(1, strength.argmax(dim=1, keepdim=True))[:, 0]
+
     def forward(self, signals: Tensor, lost: Tensor) -> Tensor:
         """The `lost` channels of `signals` (steps, channels), as (steps, lost channels)."""
         response, typical = self.response(), int(self.typical_steps)

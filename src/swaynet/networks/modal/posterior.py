@@ -91,7 +91,8 @@ def conjugate_gradients(
     """Solve apply(x) = right for x (problems, channels, unknowns), each problem on its own.
 
     `blocks` (problems, channels, unknowns, unknowns) are the diagonal blocks of the matrix. They
-    precondition it, so the iterations only have to resolve the coupling between channels.
+    precondition it, so the iterations only have to resolve the coupling between channels. That
+    weakens as channels are added, so fewer than `iterations` are run where there are many.
     """
     inverse = regular_inverse(blocks)
 
@@ -102,7 +103,7 @@ def conjugate_gradients(
     direction = (inverse @ residual[..., None])[..., 0]
     size = dot(residual, direction)
     enough = 1e-9 * size
-    for _ in range(iterations):
+    for _ in range(min(iterations, 3 + 400 // right.shape[1])):
         image = apply(direction)
         curvature = dot(direction, image)
         step = torch.where((size > enough) & (curvature > 0), size / curvature, 0)
