@@ -17,13 +17,14 @@ from swaynet.cli import main
 
 RIG = '''
 """A structure that can misbehave, and that notes each process that builds it."""
-import os, signal, time
+import multiprocessing, os, signal, time
 from pathlib import Path
 
 
 def building(stiffness, act):
     with open("calls.txt", "a") as calls:
-        print(act, os.getpid(), os.environ.get("NUMBA_NUM_THREADS"), file=calls)
+        method = multiprocessing.get_start_method(allow_none=True)
+        print(act, os.getpid(), os.environ.get("NUMBA_NUM_THREADS"), method, file=calls)
     if not Path("mended").exists():
         if act == "crash":
             raise ZeroDivisionError("a bug")
@@ -110,7 +111,7 @@ class Desk:
             time.sleep(0.05)
 
     def calls(self):
-        """(act, process id, threads) for each time that the structure was built."""
+        """(act, process id, threads, start method) for each time that the structure was built."""
         return [line.split() for line in Path("calls.txt").read_text().splitlines()]
 
     def status(self, folder):

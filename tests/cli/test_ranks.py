@@ -53,9 +53,7 @@ def test_a_task_that_trains_alone_keeps_its_own_record(desk, trained_in, monkeyp
 
 def test_slurm_is_asked_for_a_task_per_device(desk):
     words = [*DDP, "trainer.num_nodes=3", "-m", "hydra/launcher=slurm"]
-    shown = desk.run(
-        *words, "trainer.devices=4", "-c", "hydra", "-p", "hydra.launcher", "--resolve"
-    )
+    shown = desk.run(*words, "trainer.devices=4", "-c", "all", "-p", "hydra.launcher", "--resolve")
     launcher = yaml.safe_load(shown.out)
     assert (launcher["nodes"], launcher["tasks_per_node"]) == (3, 4)
     assert "tasks_per_node=2, not 4" in desk.run(*words, "trainer.devices=2,4").refusal()

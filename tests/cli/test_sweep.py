@@ -71,8 +71,13 @@ def test_a_sweep_grows_and_shrinks_in_its_folder_but_keeps_its_settings(desk):
 
 def test_swept_paths_and_values_listed_in_the_config(desk):
     desk.write_pulse("é (1)/pulse.csv", 2.0)
-    words = [*desk.rig[:-1], "earthquake.path=pulse.csv,é (1)/pulse.csv", "hydra.mode=MULTIRUN"]
-    assert desk.run(*words, "+hydra.sweeper.params={earthquake.pga:'0.1,0.2'}").status == 0
+    desk.write(
+        "mine/study.yaml",
+        "defaults: [simulate, _self_]\n"
+        "hydra: {mode: MULTIRUN, sweeper: {params: {earthquake.pga: '0.1,0.2'}}}",
+    )
+    words = [*desk.rig[:-1], "earthquake.path=pulse.csv,é (1)/pulse.csv"]
+    assert desk.run(*words, "--config-name=study").status == 0
     configs = [yaml.safe_load(f.read_bytes()) for f in Path("outputs").glob("*/*/config.yaml")]
     assert sorted((c["earthquake"]["path"], c["earthquake"]["pga"]) for c in configs) == [
         (path, pga) for path in ("pulse.csv", "é (1)/pulse.csv") for pga in (0.1, 0.2)
@@ -106,7 +111,9 @@ def test_workers_share_the_cores_and_a_bad_one_fails_alone(desk, launcher, act):
     assert desk.statuses("sweep") == {bad: "failed", "structure.act-a": "finished"}
     assert Path("sweep", bad, "traceback.txt").exists()
     assert len(summary("sweep")) == 2
-    assert desk.calls()[0][2] == str(max(1, joblib.cpu_count() // 2))
+    _, _, threads, start_method = desk.calls()[0]
+    assert int(threads) == max(1, joblib.cpu_count() // 2)
+    assert start_method != "loky"  # under which DDP cannot start its processes
 
 
 @pytest.mark.parametrize(

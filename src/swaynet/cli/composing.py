@@ -13,10 +13,10 @@ from hydra._internal.hydra import Hydra
 from hydra._internal.utils import create_config_search_path
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException, MissingConfigException
+from hydra.errors import MissingConfigException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import MissingMandatoryValue, OmegaConfBaseException
+from omegaconf.errors import MissingMandatoryValue
 
 from swaynet.cli.command import Command
 from swaynet.cli.failures import one_line, suggestion
@@ -54,7 +54,7 @@ def compose(
             f"a file in {command.config_dir} lists its own name in `defaults`: "
             "to extend a shipped file, give yours another name"
         ) from error
-    except (HydraException, yaml.YAMLError, OSError, ValueError, OmegaConfBaseException) as error:
+    except Exception as error:  # Hydra, OmegaConf and YAML raise many types, all about the input
         raise InputError(_explain(error, hydra, command, overrides)) from error
     HydraConfig.instance().set_config(config)  # for ${hydra:...}; it also freezes the node
     OmegaConf.set_readonly(config.hydra, False)
@@ -107,6 +107,8 @@ def _explain(error: Exception, hydra: Hydra, command: Command, overrides: Sequen
         hint = suggestion(key.rpartition(".")[2], siblings)
         return f"unknown key '{key}': {hint} (+{key}=... adds a key that the YAML leaves out)"
     ambiguous = re.match(r"Ambiguous value for argument '(.+)'", str(error))
+    if ambiguous and command.flags.multirun:
+        return f"{ambiguous[1]} has several values, but only one job's config can be shown"
     if ambiguous:
         return f"{ambiguous[1]} has several values: add -m to sweep them, or write a list as [a,b]"
     message = " ".join(str(error).partition("Config search path")[0].split())

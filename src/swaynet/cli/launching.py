@@ -1,5 +1,6 @@
 """Handing a sweep's jobs to a Hydra launcher: in turn, side by side, or to SLURM."""
 
+import multiprocessing
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -43,6 +44,9 @@ class Task:
         raise_if_stopped()
         if self.launcher_process:
             exit_with(self.launcher_process)
+        if multiprocessing.get_start_method(allow_none=True) == "loky":
+            # joblib's method is unknown to the processes that DDP would start from this one.
+            multiprocessing.set_start_method("spawn", force=True)
         sys.path.extend(folder for folder in self.import_folders if folder not in sys.path)
         folder = Path(config.out)
         job = Job(self.verb, HydraConfig.get().overrides.task, resolve(config, self.verb), folder)
