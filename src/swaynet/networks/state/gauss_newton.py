@@ -1,5 +1,6 @@
 """Levenberg-Marquardt steps on the state-space network's dynamics."""
 
+import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -71,10 +72,13 @@ def jacobian_of(fit: Fit, names: Names, misfit: Misfit) -> Tensor:
     return jacobian
 
 
-def descend(system: System, misfit: Misfit, penalty: float = 0.0) -> Iterator[tuple[Fit, float]]:
-    """Ever better fits from `system` on, each with the share of the cost that its step removed.
+def descend(
+    system: System, misfit: Misfit, steps: int, settled: float = 0.0, penalty: float = 0.0
+) -> Iterator[Fit]:
+    """The fit of `system`, and then a better one after each of at most `steps`.
 
-    The cost is about 1 at every step. `penalty` adds that times the squared distance from `system`.
+    It ends sooner when two steps running each remove less than the share `settled` of the cost.
+    That cost is about 1, plus `penalty` times the parameters' squared distance from `system`.
     """
     names = system.dynamic_names
     anchor = vector = system.flatten(names)
@@ -86,8 +90,9 @@ def descend(system: System, misfit: Misfit, penalty: float = 0.0) -> Iterator[tu
     def cost(solution: Solution, vector: Tensor) -> float:
         return solution.cost + penalty * float((vector - anchor).square().sum())
 
-    yield Fit(system, solution.readout), 1.0
-    while True:
+    yield Fit(system, solution.readout)
+    gained_before = math.inf
+    for _ in range(steps):
         misfit.reweight(features, solution.readout)
         solution = misfit.solve(features, ridge)
         before = cost(solution, vector)
@@ -115,4 +120,7 @@ def descend(system: System, misfit: Misfit, penalty: float = 0.0) -> Iterator[tu
         step, vector = moved - vector, moved
         promised = max(float(step @ (2 * downhill - hessian @ step)), gained)
         damping *= max(0.2, 1 - (2 * gained / promised - 1) ** 3)
-        yield Fit(system, solution.readout), gained / before
+        yield Fit(system, solution.readout)
+        if max(gained, gained_before) < settled * before:
+            return
+        gained_before = gained

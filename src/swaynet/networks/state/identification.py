@@ -1,10 +1,8 @@
 """Identifies the linear modes of a structure, one at a time, for as long as validation gains."""
 
 import math
-from itertools import islice
 
 import torch
-from torch import Tensor
 
 from swaynet.networks.state.gauss_newton import Fit, descend, features_of
 from swaynet.networks.state.misfits import Misfit
@@ -27,12 +25,11 @@ def identify(
     fits: list[tuple[Fit, float]] = []
     best, least = 0, math.inf
     for count in range(most_modes):
-        system = _with_best_candidate(system, candidates, responses, train)
-        for fit, progress in islice(descend(system, train), _STEPS):
-            system = fit.system
-            if progress < _SETTLED:
-                break
-        error = fit.error(val)
+        chosen = train.best_addition(features_of(system, train), responses.unflatten(1, (2, -1)))
+        parts = zip(system[:3], _chosen(candidates, [chosen])[:3], strict=True)
+        system = System.linear(*map(torch.cat, parts))
+        *_, fit = descend(system, train, _STEPS, _SETTLED)
+        system, error = fit.system, fit.error(val)
         fits.append((fit, error))
         if error < _GAIN * least:
             best, least = count, error
@@ -55,17 +52,3 @@ def _candidates(steps: int, inputs: int) -> System:
 
 def _chosen(system: System, modes: list[int]) -> System:
     return System.linear(system.log_angle[modes], system.log_damping[modes], system.gain[modes])
-
-
-def _with_best_candidate(
-    system: System, candidates: System, responses: Tensor, misfit: Misfit
-) -> System:
-    """`system`, and the candidate whose q and v explain most of what it leaves."""
-    features = features_of(system, misfit)
-    residual = misfit.solve(features, features.new_zeros(features.shape[1])).residual
-    known = torch.linalg.qr(misfit.regressors(features)).Q
-    fresh = misfit.regressors(responses)
-    fresh -= known @ (known.T @ fresh)
-    pairs = torch.linalg.qr(fresh.unflatten(1, (2, -1)).permute(2, 0, 1)).Q
-    chosen = _chosen(candidates, [int((residual @ pairs).square().sum((1, 2)).argmax())])
-    return System.linear(*map(torch.cat, zip(system[:3], chosen[:3], strict=True)))

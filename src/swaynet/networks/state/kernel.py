@@ -24,6 +24,7 @@ from swaynet.records.event import Array
 
 SLIP_LIMIT = 200.0
 """The largest slip, in yield deformations."""
+_REACH = 4.0  # a hidden unit is nearly a polynomial well inside this, and saturates beyond it
 _NEGLIGIBLE = 1e-100  # a mode that has decayed to this stops, before denormals slow it
 
 T = TypeVar("T")
@@ -77,11 +78,11 @@ def slip_step(elastic: float, change: float, onset: float) -> tuple[float, float
 
 @compiled
 def activation(total: float, skew: float) -> tuple[float, float, float]:
-    """m²(m + skew) with m = total / √(1 + total²), and its derivative by each argument.
+    """m²(m + skew) with m = total / √(1 + (total / 4)²), and its derivative by each argument.
 
     It is bounded, and flat at zero, so that weak shaking leaves the modes as they are.
     """
-    scale = 1 / math.sqrt(1 + total * total)
+    scale = 1 / math.sqrt(1 + (total / _REACH) ** 2)
     m = total * scale
     return m * m * (m + skew), m * (3 * m + 2 * skew) * scale**3, m * m
 

@@ -44,8 +44,8 @@ class Misfit(Protocol):
     ) -> tuple[Tensor, Tensor]:
         """JᵀJ and Jᵀr as the read-out follows, from ∂outputs/∂parameters (rows, outputs, ·)."""
 
-    def regressors(self, features: Tensor) -> Tensor:
-        """`features` on the rows of the residual, weighted roughly as those are."""
+    def best_addition(self, features: Tensor, candidates: Tensor) -> int:
+        """Which of the candidate features, (rows, size, candidates), would lower the cost most."""
 
 
 def thinned(lengths: Sequence[int], rows: int) -> list[np.ndarray]:
@@ -125,5 +125,11 @@ class DataMisfit:
             hessian += rows.T @ rows + penalised.T @ penalised
         return hessian, gradient
 
-    def regressors(self, features: Tensor) -> Tensor:
-        return features * self._scale.mean(0)[:, None]
+    def best_addition(self, features: Tensor, candidates: Tensor) -> int:
+        residual = self.solve(features, features.new_zeros(features.shape[1])).residual
+        scale = self._scale.mean(0)[:, None]  # one weighting for all outputs is near enough
+        known = torch.linalg.qr(features * scale).Q
+        fresh = candidates.flatten(1) * scale
+        fresh -= known @ (known.T @ fresh)
+        bases = torch.linalg.qr(fresh.view_as(candidates).permute(2, 0, 1)).Q
+        return int((residual @ bases).square().sum((1, 2)).argmax())

@@ -94,5 +94,8 @@ class PhysicsMisfit:
         rows = self._projection(features)(changes)[1].flatten(0, 1)
         return rows.T @ rows, residual.flatten() @ rows
 
-    def regressors(self, features: Tensor) -> Tensor:
-        return features[1::2] * self._scale[:, None]
+    def best_addition(self, features: Tensor, candidates: Tensor) -> int:
+        load = (self._load * self._scale)[..., None]
+        trials = (torch.cat([features, each], 1) for each in candidates.unbind(2))
+        costs = torch.stack([self._projection(trial)(load)[1].square().sum() for trial in trials])
+        return int(costs.nan_to_num(torch.inf).argmin())

@@ -4,11 +4,11 @@ It starts from the modes of the weak opening of each record, where the structure
 It then follows the records to ever larger responses, so that each fit starts close to its answer.
 """
 
+import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import islice
 
 import numpy as np
 import torch
@@ -18,19 +18,22 @@ from swaynet.networks.state.elements import in_energy_units, with_more_elements
 from swaynet.networks.state.gauss_newton import Fit, descend, features_of
 from swaynet.networks.state.histories import Histories
 from swaynet.networks.state.identification import identify
-from swaynet.networks.state.misfits import DataMisfit, Misfit
+from swaynet.networks.state.misfits import DataMisfit
 from swaynet.networks.state.system import System
 
 LINEAR_STEPS = 50_000
-"""How many time steps identify the modes."""
+"""About how many time steps identify the modes."""
 _RUNG_STEPS, _WHOLE_STEPS = 120_000, 400_000  # and how many the nonlinear stages run through
 _WEAK = (0.1, 0.25)  # the opening of a record, as a share of the median peak; attempts alternate
 _RUNG = 1.35  # the ratio between the responses of two stages
-_CLOSE = 5e-3  # an error that needs no more elements
-_PENALTY = 1e-3
+_CLOSE = 5e-3  # an error that needs nothing more
+_GOOD = 0.03  # an error that needs no other attempt
+_PENALTY = 1e-3  # on the squared change of the parameters in one stage
 _GAIN = 0.97  # a richer model must bring the validation error down to this share
-_STRESS, _RUNAWAY = 3.0, 5.0
-V = [0]
+_STRESS, _RUNAWAY = 3.0, 15.0  # shaking so much stronger must not make a response so much larger
+
+Scored = tuple[Fit, float]
+"""A fit and its validation error."""
 
 
 @dataclass(frozen=True)
@@ -53,51 +56,31 @@ class Search:
     def _held_out(self) -> DataMisfit:
         return self.val.misfit(_WHOLE_STEPS)
 
-    def improve(self, linear: Fit, attempts: int) -> Iterator[tuple[Fit, float]]:
-        """The best fit so far and its validation error, after each stage of each attempt."""
+    def improve(self, linear: Fit, attempts: int) -> Iterator[Scored]:
+        """The best fit so far, after each stage of each attempt."""
         best, least = linear, linear.error(self._held_out)
         for attempt in range(attempts):
-            for fit, error in self._attempt(linear, attempt):
+            level = _WEAK[attempt % len(_WEAK)] * self.train.peak(0.5)
+            for fit, error in self._attempt(linear, level):
                 richer = best is linear or len(fit.system.mixing) > len(best.system.mixing)
-                if V[0]:
-                    print(
-                        attempt,
-                        "M",
-                        len(fit.system.gain),
-                        "H",
-                        len(fit.system.drive),
-                        "S",
-                        len(fit.system.mixing),
-                        f"train {fit.error(self._whole):.4f} val {error:.4f}",
-                        self._withstands(fit),
-                        flush=True,
-                    )
-                if error < (_GAIN if richer else 1) * least and self._withstands(fit):
+                if error < (_GAIN if richer else 1) * least and not self._runs_away(fit):
                     best, least = fit, error
                 yield best, least
-                if least < _CLOSE / 5:
-                    return
-            if least < _CLOSE or (best is linear and attempt):
+            if best is linear or least < _GOOD:
                 return
 
-    def _attempt(self, linear: Fit, attempt: int) -> Iterator[tuple[Fit, float]]:
-        level = _WEAK[attempt % len(_WEAK)] * self.train.peak(0.5)
+    def _attempt(self, linear: Fit, level: float) -> Iterator[Scored]:
+        """Elements; hidden units as well; and, if elements did little, hidden units alone."""
         elastic, places = in_energy_units(
             self._elastic(linear, level), self.gauges, self.order, self._whole
         )
+        error = math.inf
         if self.elements:
-            system = self._climb(elastic, level, places)
-            for _ in range(4):
-                system = with_more_elements(system, places, self._whole, _PENALTY, self.elements)
-                fit, error = self._settle(system, 8)
-                yield fit, error
-                system = fit.system
-                if error < _CLOSE:
-                    return
-            if self.hidden and len(system.drive):
-                yield self._settle(self._with_hidden_units(system), 20)
-        if self.hidden:
-            yield self._settle(self._climb(self._with_hidden_units(elastic), level), 40)
+            fit, error = yield from self._add_elements(self._climb(elastic, level, places), places)
+            if self.hidden and len(fit.system.drive) and error > _CLOSE:
+                yield self._settle(self._with_hidden_units(fit.system), 20)
+        if self.hidden and error > max(0.5 * linear.error(self._held_out), _CLOSE):
+            yield self._settle(self._climb(self._with_hidden_units(elastic), level), 30)
 
     def _elastic(self, linear: Fit, level: float) -> Fit:
         """The modes of responses below `level`, unless noise hides them there."""
@@ -110,25 +93,38 @@ class Search:
 
     def _climb(self, system: System, level: float, places: Tensor | None = None) -> System:
         """Fit ever larger responses from `level` up. Given `places`, add elements on the way."""
-        top = self.train.peak(0.85)
-        for rung in range(1, 16):
-            train = self.train.below(level * _RUNG**rung)
-            if level * _RUNG ** (rung - 1) >= top:
+        top = self.train.peak(1.0)
+        for rung in np.geomspace(1, _RUNG**20, 21)[1:] * level:
+            train = self.train.below(rung)
+            if rung >= top:
                 break
             if not train.inputs:
                 continue
             misfit = train.misfit(_RUNG_STEPS)
-            if next(descend(system, misfit, _PENALTY))[0].error(misfit) < _CLOSE:
+            if next(descend(system, misfit, 0, penalty=_PENALTY)).error(misfit) < _CLOSE:
                 continue
             if places is not None:
                 system = with_more_elements(system, places, misfit, _PENALTY, self.elements)
-            *_, (fit, _) = islice(descend(system, misfit, _PENALTY), 7)
+            *_, fit = descend(system, misfit, 15, settled=0.01, penalty=_PENALTY)
             system = fit.system
         return system
 
-    def _settle(self, system: System, steps: int) -> tuple[Fit, float]:
-        """The fit that validates best in `steps` on the whole records, and its error."""
-        fits = [fit for fit, _ in islice(descend(system, self._whole, _PENALTY), steps + 1)]
+    def _add_elements(self, system: System, places: Tensor) -> Generator[Scored, None, Scored]:
+        """Rounds on the whole records, for as long as they gain. Returns the last."""
+        before = math.inf
+        for _ in range(5):
+            system = with_more_elements(system, places, self._whole, _PENALTY, self.elements)
+            fit, error = self._settle(system, 8)
+            yield fit, error
+            system, after = fit.system, fit.error(self._whole)
+            if error < _CLOSE or after > _GAIN * before:
+                break
+            before = after
+        return fit, error
+
+    def _settle(self, system: System, steps: int) -> Scored:
+        """The fit that validates best in `steps` on the whole records."""
+        fits = list(descend(system, self._whole, steps, settled=1e-3, penalty=_PENALTY))
         errors = np.nan_to_num([fit.error(self._held_out) for fit in fits], nan=math.inf)
         return fits[int(errors.argmin())], float(errors.min())
 
@@ -139,5 +135,14 @@ class Search:
         force = zeros(len(system.gain), self.hidden)
         return system._replace(mixing=mixing, skew=zeros(self.hidden), force=force)
 
-    def _withstands(self, fit: Fit) -> bool:
-        return True
+    def _runs_away(self, fit: Fit) -> bool:
+        """Whether stronger shaking sets off hidden units that, unlike elements, can add energy."""
+        if not len(fit.system.mixing):
+            return False
+        stronger = copy.copy(self._whole)
+        stronger.inputs = [_STRESS * event for event in self._whole.inputs]
+        usual, stressed = (
+            (features_of(fit.system, misfit) @ fit.readout.T).square().mean(0).sqrt()
+            for misfit in (self._whole, stronger)
+        )
+        return not (stressed <= _RUNAWAY * usual).all()
