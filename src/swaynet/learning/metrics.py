@@ -46,11 +46,14 @@ def measure(module: TaskModule, model: TrainedModel) -> dict[str, Any]:
             name: summarise(own) | {"unit": own[0].unit}
             for name, own in _grouped(scores, "channel").items()
         },
-        "validation": {name.removeprefix("val/"): value for name, value in progress.best.items()},
+        "validation": {
+            name[4:]: value for name, value in progress.best.items() if name[:4] == "val/"
+        },
         "losses": {
-            term: progress.best[f"val/{term}"]
+            term: progress.best[f"{part}/{term}"]
+            for part in ("train", "val")
             for term in ("data", "physics", "initial")
-            if f"val/{term}" in progress.best
+            if f"{part}/{term}" in progress.best
         },
         **({"coverage": float(np.mean(inside))} if inside and unseen else {}),
         "examples": _examples(scores),

@@ -66,7 +66,8 @@ class ResponseModule(TaskModule):
             )
             squares = (residual.square().sum(dim=2) * inside).sum(dim=1) / inside.sum(dim=1)
             terms["physics"] = self._size(squares / max(1, residual.shape[2]), batch)
-        if self.physics is not None and weights.initial:
+        starts_at_rest = batch.context[0] == 0  # validation between the samples starts later
+        if self.physics is not None and weights.initial and starts_at_rest:
             squares = self.physics.initial(batch.inputs, outputs).square().mean(dim=1)
             terms["initial"] = self._size(squares, batch)
         return terms

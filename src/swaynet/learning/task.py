@@ -235,15 +235,14 @@ class TaskModule(pl.LightningModule):
     def _review(self, metrics: dict[str, float]) -> None:
         """Log a validation, and keep the weights if they are the best so far."""
         self._require_finite(metrics["val/loss"])
-        progress = self.progress
+        progress, metrics = self.progress, metrics | _means(self._training_terms)
+        self._training_terms.clear()
         progress.validated_epochs, progress.latest = progress.epochs, metrics
         progress.stale += 1
         if not progress.best or metrics["val/loss"] < progress.best["val/loss"]:
             weights = {k: v.to("cpu", copy=True) for k, v in self.network.state_dict().items()}
             self.progress = replace(progress, stale=0, best=metrics, best_weights=weights)
-        logged = metrics | _means(self._training_terms)
-        self._training_terms.clear()
-        logged["val/relative_l2_of_zero"] = 1.0
+        logged = metrics | {"val/relative_l2_of_zero": 1.0}
         for optimiser in self.trainer.optimizers if self.trainable else ():
             logged["learning_rate"] = optimiser.param_groups[0]["lr"]
         for logger in self.loggers:
