@@ -70,12 +70,14 @@ class Trials:
         return (total / self.channel_of.bincount(minlength=self.channels)).exp()
 
     def shares(self, misfits: Sequence[list[Tensor]]) -> Tensor:
-        """How much each channel leans on each filter, (filters, channels), with sums of 1.
+        """How much each channel leans on each filter, (filters, channels).
 
+        Zero competes too, so a channel that no filter recovers gets less than the whole of them.
         A few events say little, so a channel's trials are pooled with two average ones, and the
         result is the mean of several choices, in each of which one event has half the say.
         """
-        errors = [torch.stack(histories) for histories in zip(*misfits, strict=True)]
+        zero = self.misfits(lambda signals, lost: signals[:, lost])
+        errors = [torch.stack(histories) for histories in zip(*misfits, zero, strict=True)]
         products = torch.stack([each @ each.T for each in errors]).nan_to_num(1e12, 1e12, -1e12)
         squared = products.diagonal(dim1=1, dim2=2).amin(dim=1) + 1e-24
         for _ in range(3):  # Reweighted, to minimise the mean logarithm of the error.
@@ -90,7 +92,8 @@ class Trials:
             choices.append(torch.stack([_best_mix(each) for each in own], dim=1))
         shares = torch.stack(choices).mean(dim=0)
         needed = (shares.mean(dim=1) > LEAST_SHARE) | (shares.amax(dim=1) > 0.25)
-        return shares * needed[:, None] / shares[needed].sum(dim=0)
+        needed[-1] = shares[-1].max() > 0.25
+        return (shares * needed[:, None] / shares[needed].sum(dim=0))[:-1]
 
 
 def typical(errors: Tensor) -> float:

@@ -21,7 +21,7 @@ SIGNIFICANT = 20.0
 """The gain in log-likelihood, per input, that adds a mode. Below half of it, a mode is dropped."""
 TRIAL_DAMPING = (0.015, 0.05, 0.3)
 STEPS_PER_ROUND = 6
-EXACT = 1e-4
+EXACT = 4e-4
 """A relative L2 on validation events that ends the search."""
 FIRST_FLOOR, FLOOR_STEP = -6.0, 0.25
 """The fit first assumes 5% of sensor noise (e⁻⁶ in variance), and less with each step. The modes
@@ -41,13 +41,6 @@ def identify(
         fit.refine(STEPS_PER_ROUND, flat=True)
         val.settle(*fit.state())
         error = val.error(val.posterior(fit.response.transfer(val.at), fit.disturbance))
-        if DEBUG:
-            print(
-                inputs,
-                "%.5f" % error,
-                fit.response.active.sum(1).tolist()[:12],
-                "%.0e" % fit.caution,
-            )
         stale = 0 if error < (0.9 if error > 1.3 * rival else 0.99) * least else stale + 1
         if error < 1.002 * least:
             best, least = fit.state(), min(error, least)
@@ -62,9 +55,6 @@ def identify(
         fit.prune()
     fit.refine(STEPS_PER_ROUND, flat=False)
     return fit.state()
-
-
-DEBUG = False
 
 
 def _first_modes(train: Evidence, order: Tensor, inputs: int) -> ModalResponse:

@@ -14,6 +14,7 @@ from swaynet.scoring.wiener import fast_size
 
 LONGEST_RING_DOWN = 2**15
 """Steps of padding, at most."""
+NEGLIGIBLE = 1e-8
 CHUNK = 2**16
 """Modes times frequencies that are evaluated at once, so that they stay in the cache."""
 
@@ -82,9 +83,11 @@ class ModalFilter(FittedShapes):
         with torch.no_grad():
             evidence = Evidence([signals], signals.any(dim=0, keepdim=True), typical)
             decay = evidence.settle(seen, disturbance).transpose(0, 1)
+            highest = _bandwidth(evidence, seen, wanted, disturbance)
         size = fast_size(steps + _ring_down_steps(response))
         at = torch.fft.rfftfreq(size, dtype=signals.dtype, device=signals.device)
-        recorded = torch.fft.rfft(signals, size, dim=0)
+        at = at[at <= highest]
+        recorded = torch.fft.rfft(signals, size, dim=0)[: len(at)]
         chunk = max(CHUNK // seen.frequency.numel(), 64)
         pieces = []
         for part, spectra in zip(at.split(chunk), recorded.split(chunk), strict=True):
@@ -95,6 +98,17 @@ class ModalFilter(FittedShapes):
             inputs = posterior.mean((spectra + tail.T)[:, None])
             pieces.append((wanted.transfer(part) * inputs).sum(dim=-1))
         return torch.fft.irfft(torch.cat(pieces), size, dim=0)[:steps]
+
+
+def _bandwidth(
+    evidence: Evidence, seen: ModalResponse, wanted: ModalResponse, disturbance: Disturbance
+) -> float:
+    """The frequency [cycles per step] above which every estimate has a negligible share of energy."""
+    inputs = evidence.posterior(seen.transfer(evidence.at), disturbance).mean(evidence.spectra)
+    energy = power((wanted.transfer(evidence.at) * inputs).sum(dim=-1)) * evidence.width[:, None]
+    above = energy.flip(0).cumsum(dim=0).flip(0)
+    needed = int((above > NEGLIGIBLE * above[0]).any(dim=1).sum())
+    return float(evidence.at[needed]) if needed < len(above) else 0.5
 
 
 def _ring_down_steps(response: ModalResponse) -> int:
