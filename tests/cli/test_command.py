@@ -69,6 +69,8 @@ def test_a_users_file_wins_over_the_shipped_one_of_its_name(desk):
         ("simulate -m structure=sdof,ten_story earthquake.pgaa=1", "did you mean 'pga'"),
         ("simulate -m earthquake.pga=range(1,100000000)", "10000 jobs"),
         ("simulate -m hydra/launcher=jobib", "joblib"),
+        ("simulate -m hydra.sweeper.max_batch_size=-1", "max_batch_size"),
+        ("simulate hydra.job.chdir=true", "hydra.job.chdir"),
         ("report", "input is not set"),
         ("report input=nowhere", "no such folder"),
         ("report input=mine", "not a run or a sweep"),

@@ -56,6 +56,8 @@ def compose(
         ) from error
     except Exception as error:  # Hydra, OmegaConf and YAML raise many types, all about the input
         raise InputError(_explain(error, hydra, command, overrides)) from error
+    if config.hydra.job.chdir:
+        raise InputError("hydra.job.chdir would change what relative paths mean: leave it false")
     HydraConfig.instance().set_config(config)  # for ${hydra:...}; it also freezes the node
     OmegaConf.set_readonly(config.hydra, False)
     return config

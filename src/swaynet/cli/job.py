@@ -52,9 +52,13 @@ class Job:
 
     def record(self, status: str) -> None:
         """Write job.json and config.yaml."""
-        record = {"verb": self.verb, "overrides": task_overrides(self.overrides)}
-        record |= {"status": status, "error": None, "inputs": self._digests}
-        self.folder.mkdir(parents=True, exist_ok=True)
+        record = {
+            "verb": self.verb,
+            "overrides": task_overrides(self.overrides),
+            "status": status,
+            "error": None,
+            "inputs": self._digests,
+        }
         write_json(self.folder / folders.JOB, record)
         with atomic_write(self.folder / folders.CONFIG) as path:
             path.write_text(as_yaml(self.settings), "utf-8")

@@ -54,6 +54,8 @@ class Sweep:
         base = compose(hydra, command, [*groups, *self._launch_overrides], RunMode.MULTIRUN)
         if not base.hydra.sweeper._target_.endswith(".BasicSweeper"):
             raise InputError("only grid sweeps are supported: remove hydra/sweeper")
+        if (base.hydra.sweeper.max_batch_size or 1) < 1:
+            raise InputError("hydra.sweeper.max_batch_size must be positive, or null for all jobs")
         listed = [f"{key}={values}" for key, values in (base.hydra.sweeper.params or {}).items()]
         self._jobs = expand(hydra, [*listed, *tasks])
         self.config = self._first_valid_config()
