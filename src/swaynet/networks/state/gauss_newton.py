@@ -16,6 +16,7 @@ from swaynet.records.event import Array
 
 _FIRST_DAMPING = 1e-2
 _TRIALS = 10  # ever shorter steps, before a minimum is taken as reached
+_FIRM = 30.0  # the pull on the compliances, in penalties
 _RIDGE = 0.1  # on the read-out of slips and hidden units, as a share of the penalty
 
 
@@ -72,6 +73,19 @@ def jacobian_of(fit: Fit, names: Names, misfit: Misfit) -> Tensor:
     return jacobian
 
 
+def _prior(system: System, penalty: float) -> tuple[Tensor, Tensor]:
+    """Where each parameter is held, and how firmly.
+
+    The compliances stay near their first estimate: while some elements are still missing, they
+    would otherwise be bent to stand in for those.
+    """
+    ones = System(*map(torch.ones_like, system))
+    firmness = ones._replace(compliance=_FIRM * ones.compliance)
+    anchor = system._replace(compliance=0 * system.compliance)
+    names = system.dynamic_names
+    return anchor.flatten(names), penalty * firmness.flatten(names)
+
+
 def descend(
     system: System, misfit: Misfit, steps: int, settled: float = 0.0, penalty: float = 0.0
 ) -> Iterator[Fit]:
@@ -81,14 +95,15 @@ def descend(
     That cost is about 1, plus `penalty` times the parameters' squared distance from `system`.
     """
     names = system.dynamic_names
-    anchor = vector = system.flatten(names)
+    vector = system.flatten(names)
+    anchor, pull = _prior(system, penalty)
     low, high = system.bounds(names)
     features = features_of(system, misfit)
     ridge = ridge_of(system, features, penalty)
     solution, damping = misfit.solve(features, ridge), _FIRST_DAMPING
 
     def cost(solution: Solution, vector: Tensor) -> float:
-        return solution.cost + penalty * float((vector - anchor).square().sum())
+        return solution.cost + float(pull @ (vector - anchor) ** 2)
 
     yield Fit(system, solution.readout)
     gained_before = math.inf
@@ -102,10 +117,10 @@ def descend(
             solution.residual,
             jacobian_of(Fit(system, solution.readout), names, misfit),
         )
-        downhill -= penalty * (vector - anchor)
+        downhill -= pull * (vector - anchor)
         free = torch.where(downhill < 0, vector > low, vector < high)
         hessian, downhill = hessian * free * free[:, None], downhill * free
-        hessian.diagonal().add_(penalty)
+        hessian.diagonal().add_(pull)
         for _ in range(_TRIALS):
             step = torch.linalg.solve_ex(hessian + damping * torch.eye(len(vector)), downhill)[0]
             moved = (vector + step.nan_to_num(0, 0, 0)).clamp(low, high)
