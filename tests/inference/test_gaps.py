@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from swaynet.inference.gaps import bridge, fill, flat_samples, spans
+from swaynet.inference.faults import flat_samples
+from swaynet.inference.gaps import bridge, fill, spans
 
 DT = 0.01
 TIME = DT * np.arange(2000)
@@ -61,3 +62,21 @@ def test_padding_and_quiet_lead_ins_are_not_flat():
     values[:400] *= 1e-4
     values[:400, 0] = values[1500:] = 0
     assert not flat_samples(values, DT).any()
+
+
+def test_sensors_that_die_early_or_together_are_flat():
+    values = np.column_stack([WAVE * np.exp(-((TIME - 10) ** 2) / 4)] * 4)
+    values[100:, :3] = 0
+    assert [spans(column) for column in flat_samples(values, DT).T] == [[(100, 2000)]] * 3 + [[]]
+
+
+def test_a_span_that_the_logger_filled_with_zeros_is_flat():
+    values = np.column_stack([WAVE] * 2)
+    values[500:900] = 0
+    assert spans(flat_samples(values, DT).all(axis=1)) == [(500, 900)]
+
+
+@pytest.mark.parametrize("kept", [2, 5])
+def test_a_logger_at_a_lower_rate_is_bridged(kept):
+    holed = np.where(np.arange(2000) % kept, np.nan, WAVE)
+    assert np.linalg.norm(bridge(holed, DT) - WAVE) < 0.01 * np.linalg.norm(WAVE)

@@ -78,3 +78,16 @@ def test_each_task_refuses_the_others_call(response_model, recovery_model, shake
         response_model.recover(shake(0).to_event())
     with pytest.raises(InputError, match="use recover"):
         recovery_model.predict(shake(0))
+
+
+def test_a_coarse_late_or_stuck_record_is_noted(response_model, shake):
+    motion = shake(99, scale=0.3)
+    ground = motion.acceleration
+    stuck = np.where(np.arange(1000) < 100, ground, ground[100])
+    assert not response_model.predict(motion).warnings
+    for record, note in [
+        (motion.resampled(0.1), "motion above 5 Hz is missing"),
+        (GroundMotion(ground[100:], 0.02), "starts during the shaking"),
+        (GroundMotion(stuck, 0.02), "turns constant during the shaking, at 2 s"),
+    ]:
+        assert note in response_model.predict(record).peak("u2").note

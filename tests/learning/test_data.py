@@ -8,6 +8,7 @@ import swaynet
 from swaynet import Channel, InputError
 from swaynet.learning.batches import Batches
 from swaynet.learning.patterns import LossPatterns
+from swaynet.learning.screening import irregularities
 from swaynet.networks.protocol import Traits
 
 
@@ -107,3 +108,14 @@ def test_other_test_motions_must_be_unseen(two_story, shake):
     assert [event.name for event in sets.test] == ["quake9"]
     with pytest.raises(InputError, match="shares its earthquake"):
         swaynet.from_simulation(two_story, suite, test_motions=[shake(seed) for seed in range(5)])
+
+
+def test_a_wrong_unit_and_an_untrained_channel_are_named(simulated, region):
+    sets = simulated(region)
+    parts = [[replace(e, structure=None) for e in p] for p in (sets.train, sets.val, sets.test)]
+    assert not irregularities(swaynet.RecoveryData(swaynet.EventSets(*parts)))
+    parts[0][2].values[:, 1] *= 100
+    parts[2][0] = replace(parts[2][0], channels=(Channel("new", "g"), *parts[2][0].channels[1:]))
+    left_out, odd = irregularities(swaynet.RecoveryData(swaynet.EventSets(*parts)))
+    assert left_out.endswith(": new")
+    assert "'building1_roof_u' in quake2" in odd

@@ -8,6 +8,7 @@ from typing import Any
 from omegaconf import DictConfig, OmegaConf
 
 from swaynet.cli.building import build
+from swaynet.cli.ranks import is_follower
 from swaynet.dynamics.settings import choice, known_keys, whole_number
 from swaynet.errors import InputError
 from swaynet.learning import sources
@@ -88,7 +89,8 @@ def _data(config: DictConfig, settings: dict[str, Any], task: str) -> EventData:
     structure = build(config.structure, "structure")
     integrator = build(config.integrator, "integrator")
     motions = build(config.earthquake, "earthquake")
-    print(structure.describe(), end="\n\n", flush=True)
+    if not is_follower("train"):
+        print(structure.describe(), end="\n\n", flush=True)
     return module(source(structure, motions, integrator, **of_source), **of_module)
 
 

@@ -78,7 +78,18 @@ class MonitoredBuilding:
                 )
 
 
-def assess(estimate: Estimate, buildings: Sequence[MonitoredBuilding]) -> tuple[Damage, ...]:
+@dataclass(frozen=True)
+class Doubt:
+    """Why a measured channel may be wrong, and whether the true motion may be much larger."""
+
+    channel: str
+    note: str
+    understated: bool
+
+
+def assess(
+    estimate: Estimate, buildings: Sequence[MonitoredBuilding], doubts: Sequence[Doubt]
+) -> tuple[Damage, ...]:
     """Each roof's and story's drift and damage, the largest drift first."""
     found = []
     for building in buildings:
@@ -86,12 +97,17 @@ def assess(estimate: Estimate, buildings: Sequence[MonitoredBuilding]) -> tuple[
         for story, rise in enumerate(building.rises):
             label = building.name if len(names) == 1 else f"{building.name} story {story + 1}"
             ends = names[max(0, story - 1) : story + 1]
-            found.append(_damage(estimate, label, ends, rise, building.damage_model()))
+            found.append(_damage(estimate, label, ends, rise, building.damage_model(), doubts))
     return tuple(sorted(found, key=lambda damage: -damage.drift_ratio))
 
 
 def _damage(
-    estimate: Estimate, label: str, ends: list[str], rise: float, model: DamageModel | None
+    estimate: Estimate,
+    label: str,
+    ends: list[str],
+    rise: float,
+    model: DamageModel | None,
+    doubts: Sequence[Doubt],
 ) -> Damage:
     """`ends` names the channel at the top, after that at the bottom unless it is the ground."""
     channels = [estimate.channels[estimate.index(name)] for name in ends]
@@ -104,6 +120,10 @@ def _damage(
         low -= max(peak.peak - peak.low, band) * channel.to_si / rise
         high += max(peak.high - peak.peak, band) * channel.to_si / rise
     notes = list(dict.fromkeys(peak.note for _, peak in estimated if peak.note))
+    for doubt in doubts:
+        if any(doubt.channel == channel.name for channel in channels):
+            notes.append(doubt.note)
+            high = np.inf if doubt.understated else high
     bounded = bool(np.isfinite(high))
     if not bounded:
         notes.insert(0, "no damage state: nothing bounds this drift")

@@ -120,11 +120,7 @@ def cautions(calibration: Calibration, strength: Array, channels: Sequence[Chann
             f"stronger than any training event ('{channels[strongest].name}' peaks at "
             f"{strength[strongest]:.2f} times its training range), so the intervals may not hold"
         )
-    if not calibration.enough_events:
-        notes.append(
-            f"too few held-out events ({calibration.events}) to calibrate; intervals are wide"
-        )
-    return notes
+    return notes + calibration.shortfall()
 
 
 def unusable_channels(found: Sequence[Peak]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Finding the samples that a sensor lost, and filling them."""
+"""Filling the samples that sensors lost."""
 
 import numpy as np
 
@@ -7,7 +7,6 @@ from swaynet.records.event import Array
 
 SHORT_GAP = 0.1
 """A gap up to this long [s] can be bridged from its own two ends."""
-_FLAT_SPAN = 1.0  # s
 _NEIGHBOURS = 50
 _MOST_PASSES = 16
 
@@ -16,34 +15,6 @@ def spans(mask: Mask) -> list[tuple[int, int]]:
     """The start and stop of each run of True."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False)).tolist()
     return list(zip(edges[::2], edges[1::2], strict=True))
-
-
-def flat_samples(values: Array, dt: float) -> Mask:
-    """Where a sensor gave one constant value: throughout, or for a second or more of shaking.
-
-    Quiet lead-ins and padding are not flat-lining: a constant span counts only if the channel
-    shakes next to it, and the other channels shake inside it.
-    """
-    known = ~np.isnan(values)
-    flat = known & (np.fmax.reduce(values, axis=0) == np.fmin.reduce(values, axis=0))
-    live = known.any(axis=0) & ~flat.any(axis=0)
-    second = max(20, round(_FLAT_SPAN / dt))
-    repeats = np.diff(values, axis=0) == 0
-    usual = _spread(values)
-
-    def shaking(start: int, stop: int) -> Mask:
-        return _spread(values[max(0, start) : stop]) > 0.25 * usual
-
-    for channel in np.flatnonzero(live & (repeats.sum(axis=0) >= second)):
-        others = live & (np.arange(len(live)) != channel)
-        for start, last in spans(repeats[:, channel]):
-            if last - start < second or not others.any():
-                continue
-            beside = shaking(start - second, start) | shaking(last + 1, last + 1 + second)
-            inside = shaking(start, start + second) | shaking(last - second, last)
-            if beside[channel] and inside[others].mean() >= 0.5:
-                flat[start : last + 1, channel] = True
-    return flat
 
 
 def long_gaps(missing: Mask, dt: float) -> Mask:
@@ -64,20 +35,44 @@ def bridge(signal: Array, dt: float) -> Array:
     filled = np.where(missing, 0.0, signal)
     if not missing.any() or not filled.any():
         return filled
-    steps = len(signal)
-    # Fading the known stretches in and out keeps their cut ends from passing for white noise.
-    inside = np.convolve(~missing, np.ones(21) / 21, "full")[10 : steps + 10]
-    faded = filled * np.maximum(2 * inside - 1, 1e-3) ** 2
-    covariance = np.fft.irfft(np.abs(np.fft.rfft(faded, 2 * steps)) ** 2)[:steps]
-    covariance *= np.exp(-0.5 * (np.arange(steps) * dt / 1.5) ** 2)
-    covariance[0] *= 1 + 1e-6
-    known = np.flatnonzero(~missing)
-    for start, stop in spans(missing):
-        middle = int(np.searchsorted(known, start))
-        near = known[max(0, middle - _NEIGHBOURS) : middle + _NEIGHBOURS]
-        weights = np.linalg.solve(covariance[np.abs(near[:, None] - near)], signal[near])
-        filled[start:stop] = covariance[np.abs(np.arange(start, stop)[:, None] - near)] @ weights
+    steps, known = len(signal), np.flatnonzero(~missing)
+    long = long_gaps(missing[:, None], dt)[:, 0]
+    # Fading in and out at long gaps keeps their cut ends from passing for white noise.
+    inside = np.convolve(~long, np.ones(21) / 21, "full")[10 : steps + 10]
+    fade = ~long * np.maximum(2 * inside - 1, 1e-3) ** 2
+    filled = straight_across(signal)
+    for _ in range(2 if (missing & ~long).any() else 1):  # short gaps shape the covariance too
+        covariance = np.fft.irfft(np.abs(np.fft.rfft(filled * fade, 2 * steps)) ** 2)[:steps]
+        covariance *= np.exp(-0.5 * (np.arange(steps) * dt / 1.5) ** 2)
+        covariance[0] *= 1 + 1e-6
+        for start, stop in spans(missing):
+            middle = int(np.searchsorted(known, start))
+            reach = _NEIGHBOURS if long[start] else _NEIGHBOURS // 4
+            near = known[max(0, middle - reach) : middle + reach]
+            weights = np.linalg.solve(covariance[np.abs(near[:, None] - near)], signal[near])
+            lags = np.abs(np.arange(start, stop)[:, None] - near)
+            filled[start:stop] = covariance[lags] @ weights
     return filled
+
+
+def straight_across(signal: Array) -> Array:
+    """A history with straight lines across its NaNs."""
+    known = np.flatnonzero(~np.isnan(signal))
+    return np.interp(np.arange(len(signal)), known, signal[known])
+
+
+def bridging_error(values: Array, filled: Array) -> float:
+    """A bound on the relative L2 error from rows that every channel dropped: the distance between
+    their bridges and straight lines, in the worst channel."""
+    missing = np.isnan(values)
+    dropped = missing.all(axis=1) & ~np.isnan(filled).any(axis=1)
+    if not dropped.any():
+        return 0.0
+    return max(
+        float(np.linalg.norm((filled[:, c] - straight_across(values[:, c]))[dropped]))
+        / float(np.linalg.norm(np.nan_to_num(filled[:, c])))
+        for c in np.flatnonzero(~missing.all(axis=0))
+    )
 
 
 def bridge_short_gaps(values: Array, dt: float) -> Array:
@@ -113,9 +108,10 @@ def fill(values: Array, dt: float, rebuild: Rebuild) -> Array:
     if gapped.size:
         estimate_again(gapped)
     if gapped.size > 1:
-        overlaps = np.unique(long[long[:, gapped].sum(axis=1) > 1], axis=0)
+        shared = (long[:, gapped].sum(axis=1) > 1) & ~long.all(axis=1)
+        overlaps, lengths = np.unique(long[shared], axis=0, return_counts=True)
         for _ in range(2):
-            for lost in overlaps[~overlaps.all(axis=1)]:
+            for lost in overlaps[np.argsort(-lengths)[:_MOST_PASSES]]:
                 together = (long == lost).all(axis=1)[:, None] & lost
                 filled[together] = rebuild(filled, lost)[together]
             for channels in np.array_split(gapped, min(gapped.size, _MOST_PASSES)):
@@ -125,7 +121,3 @@ def fill(values: Array, dt: float, rebuild: Rebuild) -> Array:
         filled[:, absent] = rebuild(filled, absent)[:, absent]
     filled[long.all(axis=1)] = np.nan
     return filled
-
-
-def _spread(values: Array) -> Array:
-    return np.ma.masked_invalid(values).std(axis=0).filled(0.0) if len(values) else values.sum(0)

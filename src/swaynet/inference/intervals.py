@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from swaynet.errors import InputError
 from swaynet.inference.running import Mask
 from swaynet.records.event import Array
 
@@ -89,18 +90,29 @@ class Calibration:
     quantiles: Array
     band_factor: float
 
+    def shortfall(self) -> list[str]:
+        """A note, if there was too little to calibrate on."""
+        note = (
+            f"too few held-out events ({self.events}) to calibrate, so the intervals are wide; "
+            f"it takes {_FEWEST_EVENTS}, or 9 for one channel"
+        )
+        return [] if self.enough_events else [note]
+
     def uncertainty(self, lost: Mask, extra_error: float = 0.0) -> Uncertainty:
-        """What to expect when the `lost` channels are estimated together."""
+        """What to expect when the `lost` channels are estimated together.
+
+        `extra_error` is a relative L2 error from what the validation events did not have.
+        """
         beyond = np.maximum(0, deprivation(self.partners, lost) - self.least_deprivation)
         error = np.minimum(self.error * np.exp(self.growth * beyond), np.maximum(self.error, 1))
         narrowest = _NARROWEST if self.enough_events else _NARROWEST_UNCALIBRATED
         quantile = np.interp(lost.sum(), self.counts, self.quantiles)
-        half_width = np.maximum(quantile * self.peak_factor * error + extra_error, narrowest)
-        bounded = error < UNRECOVERABLE
+        half_width = np.maximum(quantile * self.peak_factor * error + 2 * extra_error, narrowest)
+        bounded = error + extra_error < UNRECOVERABLE
         return Uncertainty(
             error,
             np.where(bounded, half_width, np.inf),
-            np.where(bounded, self.band_factor * error + extra_error, np.inf),
+            np.where(bounded, self.band_factor * error + 2 * extra_error, np.inf),
         )
 
 
@@ -137,6 +149,8 @@ def deprivation(partners: Array, lost: Mask) -> Array:
 
 def calibrate(cases: Sequence[HeldOutCase], channels: int, partners: Array) -> Calibration:
     """Fit the error model and the intervals' factors. `partners` is empty for response."""
+    if not cases:
+        raise InputError("no validation event has a channel to score; check the events")
     channel = np.array([case.channel for case in cases], dtype=int)
     deprived = np.array([case.deprivation for case in cases])
     log_error = np.log([case.error for case in cases])

@@ -8,7 +8,7 @@ import numpy as np
 from torch import nn
 
 from swaynet.errors import InputError
-from swaynet.inference.drifts import MonitoredBuilding, assess
+from swaynet.inference.drifts import Doubt, MonitoredBuilding, assess
 from swaynet.inference.estimate import Estimate
 from swaynet.inference.intervals import Calibration
 from swaynet.inference.scaling import Scaling
@@ -71,5 +71,5 @@ class TrainedModel:
             raise InputError(f"{event.name}: {self.name} gave no finite result; check the units")
         return values
 
-    def _assessed(self, estimate: Estimate) -> Estimate:
-        return replace(estimate, damage=assess(estimate, self.buildings))
+    def _assessed(self, estimate: Estimate, doubts: Sequence[Doubt] = ()) -> Estimate:
+        return replace(estimate, damage=assess(estimate, self.buildings, doubts))

@@ -8,9 +8,10 @@ import numpy as np
 
 from swaynet.errors import InputError
 from swaynet.inference.estimate import Estimate, cautions, peak_of, unusable_channels
+from swaynet.inference.faults import opening_share, stuck_from
 from swaynet.inference.intervals import Uncertainty
 from swaynet.inference.model import Record, TrainedModel
-from swaynet.inference.regridding import on_model_grid, regridding_error
+from swaynet.inference.regridding import coarse_sampling, on_model_grid, regridding_error
 from swaynet.inference.running import respond
 from swaynet.inference.scaling import peaks, require_quantity
 from swaynet.networks.protocol import Traits
@@ -93,6 +94,7 @@ class ResponseModel(TrainedModel):
         outputs = on_model_grid(inputs, layout.dt, "linear", run)
         values = np.column_stack([inputs.values, outputs])
         notes = cautions(self.calibration, peaks(values) / self.strongest, channels)
+        notes += coarse_sampling(inputs, layout.dt) + _incomplete(inputs)
         uncertainty = self.calibration.uncertainty(
             np.ones(len(layout.outputs), dtype=bool), regridding_error(inputs, layout.dt, "linear")
         )
@@ -114,6 +116,17 @@ class ResponseModel(TrainedModel):
         return given[0] == self.record[0] and bool(
             np.linalg.norm(given - self.record) <= 1e-3 * np.linalg.norm(self.record[1:])
         )
+
+
+def _incomplete(inputs: Event) -> list[str]:
+    """The prediction is for the record as given, from rest; say if it seems to lack a part."""
+    notes = []
+    if opening_share(inputs) > 0.4:
+        notes.append("the record starts during the shaking, but the structure starts at rest")
+    for name in inputs.names:
+        if (step := stuck_from(inputs[name], inputs.dt)) is not None:
+            notes.append(f"'{name}' turns constant during the shaking, at {inputs.time[step]:g} s")
+    return notes
 
 
 def fingerprint(inputs: Array) -> Array:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Literal
+from typing import Literal, get_args
 
 import numpy as np
 
@@ -27,8 +27,24 @@ def on_model_grid(
 
 
 def regridding_error(event: Event, dt: float, upsample: Upsampling) -> float:
-    """The relative L2 error that a trip to step `dt` and back leaves in the worst channel."""
+    """The relative L2 error that a trip to step `dt` and back leaves in the worst channel.
+
+    For a coarse record it is instead the distance between two readings of what lies between its
+    samples: straight lines, and the smoothest curve.
+    """
     whole = replace(event, values=np.nan_to_num(event.values))
-    change = on_model_grid(whole, dt, upsample, lambda values: values) - whole.values
-    size = np.linalg.norm(whole.values, axis=0)
-    return float(np.max(np.linalg.norm(change, axis=0) / np.where(size > 0, size, 1)))
+    if coarse_sampling(event, dt):
+        one, other = (resample(whole, dt, upsample=way).values for way in get_args(Upsampling))
+    else:
+        one, other = whole.values, on_model_grid(whole, dt, upsample, lambda values: values)
+    size = np.linalg.norm(one, axis=0)
+    return float(np.max(np.linalg.norm(one - other, axis=0) / np.where(size > 0, size, 1)))
+
+
+def coarse_sampling(event: Event, dt: float) -> list[str]:
+    """A note, if the event's step is over twice the model's `dt`."""
+    note = (
+        f"sampled every {event.dt:g} s, but the model was trained at {dt:g} s, "
+        f"so motion above {0.5 / event.dt:g} Hz is missing from the peaks"
+    )
+    return [note] if event.dt > 2.001 * dt else []

@@ -1,6 +1,7 @@
 """What the DataModules of both tasks share."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -45,6 +46,7 @@ class EventData(pl.LightningDataModule, ABC):
     def __init__(self, sets: EventSets, inputs: Sequence[Channel], outputs: Sequence[Channel]):
         super().__init__()
         self.sets = sets
+        self.untrained = untrained_channels(sets)
         dt = sets.train[0].dt
         duration = dt * max(event.steps - 1 for event in sets.train)
         self.layout = Layout(tuple(inputs), tuple(outputs), dt, duration, len(sets.train))
@@ -162,10 +164,22 @@ def channels_of(events: Sequence[Event]) -> list[Channel]:
     """Every channel that moves in some event, in order of first appearance."""
     found: dict[str, Channel] = {}
     for event in events:
+        name, count = Counter(name.casefold() for name in event.names).most_common(1)[0]
+        if count > 1:
+            raise InputError(
+                f"{event.name} has {count} channels called '{name}' but for letter case"
+            )
         moves = np.fmax.reduce(event.values, axis=0) > np.fmin.reduce(event.values, axis=0)
         for channel in np.array(event.channels)[moves]:
             found.setdefault(channel.name.casefold(), channel)
     return list(found.values())
+
+
+def untrained_channels(sets: EventSets) -> list[str]:
+    """The names in any event that no training event has moving."""
+    trained = {channel.name.casefold() for channel in channels_of(sets.train)}
+    names = (name for event in [*sets.train, *sets.val, *sets.test] for name in event.names)
+    return [name for name in dict.fromkeys(names) if name.casefold() not in trained]
 
 
 def named(channels: Sequence[Channel], names: str | Sequence[str], setting: str) -> list[Channel]:

@@ -11,6 +11,7 @@ from swaynet.inference.intervals import UNRECOVERABLE
 from swaynet.inference.model import TrainedModel
 from swaynet.learning.data import Estimator
 from swaynet.learning.evaluation import covered, scores_of, trial_scores
+from swaynet.learning.screening import irregularities
 from swaynet.learning.task import TaskModule
 from swaynet.scoring.measures import Score, summarise
 
@@ -58,7 +59,7 @@ def measure(module: TaskModule, model: TrainedModel) -> dict[str, Any]:
         **({"coverage": float(np.mean(inside))} if inside and unseen else {}),
         "examples": _examples(scores),
         "modes": [asdict(mode) for mode in model.modes()],
-        "warnings": _warnings(model),
+        "warnings": irregularities(data) + _warnings(model),
     }
     return metrics | {"scores": [vars(each) for each in scores]}
 
@@ -78,15 +79,10 @@ def _examples(scores: list[Score]) -> dict[str, str]:
 
 
 def _warnings(model: TrainedModel) -> list[str]:
-    calibration = model.calibration
-    found: list[str] = []
     if model.record is not None:
-        return found
-    if not calibration.enough_events:
-        found.append(
-            f"too few validation events ({calibration.events}) to calibrate, "
-            "so the intervals are wide"
-        )
+        return []
+    calibration = model.calibration
+    found = calibration.shortfall()
     errors = zip(model.layout.outputs, calibration.error, strict=True)
     if hopeless := [channel.name for channel, error in errors if not error < UNRECOVERABLE]:
         found.append(

@@ -10,13 +10,23 @@ from torch import Tensor, nn
 
 from swaynet.dynamics.settings import whole_number
 from swaynet.errors import InputError
-from swaynet.inference.gaps import bridge_short_gaps, fill, flat_samples
+from swaynet.inference.faults import flat_samples
+from swaynet.inference.gaps import bridge_short_gaps, fill
 from swaynet.inference.intervals import partner_strengths
 from swaynet.inference.running import Mask, Rebuild, rebuild
 from swaynet.inference.scaling import Scaling, columns, root_mean_square
 from swaynet.inference.windows import pad_to_window, window_starts
 from swaynet.learning.batches import Batch, Indices, in_groups, padded
-from swaynet.learning.data import Estimator, EventData, Make, Plan, Trial, channels_of, named
+from swaynet.learning.data import (
+    Estimator,
+    EventData,
+    Make,
+    Plan,
+    Trial,
+    channels_of,
+    named,
+    untrained_channels,
+)
 from swaynet.learning.patterns import LossPatterns
 from swaynet.learning.sources import EventSets, on_one_grid
 from swaynet.networks.protocol import Traits
@@ -47,12 +57,14 @@ class RecoveryData(EventData):
             found = [channel for channel in found if channel.story != 0]
         if not found:
             raise InputError("no channel moves in any training event")
+        untrained = untrained_channels(sets)
         self.patterns, self.stride = LossPatterns(found, lost), stride
         parts = {
             part: [_usable(event, found) for event in getattr(sets, part)]
             for part in ("train", "val", "test")
         }
         super().__init__(on_one_grid(replace(sets, **parts), "sinc"), found, found)  # type: ignore[arg-type]
+        self.untrained = untrained
         scale = root_mean_square([event.values for event in self.sets.train], found)
         self.scaling = Scaling(scale, scale)
 

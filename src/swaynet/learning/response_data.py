@@ -10,7 +10,7 @@ from torch import nn
 
 from swaynet.dynamics.building import ShearBuilding
 from swaynet.errors import InputError
-from swaynet.inference.gaps import flat_samples
+from swaynet.inference.faults import flat_samples
 from swaynet.inference.prediction import require_whole
 from swaynet.inference.running import respond
 from swaynet.inference.scaling import Scaling, columns, root_mean_square

@@ -1,0 +1,64 @@
+"""Checking the surviving channels against each other, as they agreed in training.
+
+One sensor that is dead but noisy, reversed, late or in the wrong unit would otherwise spoil every
+estimate without a sign. So would a building that has yielded since.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from swaynet.inference.intervals import UNRECOVERABLE, Calibration
+from swaynet.inference.running import Mask, Rebuild
+from swaynet.records.event import Array
+
+TOLERATED = 0.05
+"""The excess of relative L2 error up to which channels count as agreeing."""
+_USUAL = 3  # times the held-out error, which healthy events stay within
+_MOST_SUSPECTS = 3
+_CANDIDATES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """The `suspects` disagree with the other survivors, whose worst `excess` error remains."""
+
+    suspects: Mask
+    excess: float
+
+
+def check(filled: Array, missing: Mask, rebuild: Rebuild, calibration: Calibration) -> Agreement:
+    """Rebuild each half of the survivors from the other. If that fails, look for a few to blame.
+
+    `filled` is the scaled event with its `missing` samples estimated.
+    """
+    signals, known = np.nan_to_num(filled), ~missing
+    absent = ~known.any(axis=0)
+
+    def excess(left_out: Mask) -> Array:
+        survivors, found = np.flatnonzero(~left_out), np.zeros(len(left_out))
+        for half in (survivors[::2], survivors[1::2]) if len(survivors) > 1 else ():
+            lost = left_out.copy()
+            lost[half] = True
+            estimate = (rebuild(signals, lost) * known)[:, half]
+            measured = (signals * known)[:, half]
+            sizes = np.linalg.norm([estimate - measured, estimate, measured], axis=1)
+            # Over the smaller of the two, so that far too weak is as bad as far too strong.
+            error = sizes[0] / np.maximum(np.minimum(2 * sizes[1], sizes[2]), 1e-300)
+            expected = calibration.uncertainty(lost).error[half]
+            found[half] = np.where(expected < UNRECOVERABLE, error - _USUAL * expected, 0)
+        return found.clip(min=0)
+
+    first = remaining = excess(absent)
+    left_out = absent.copy()
+    while remaining.max() > TOLERATED:
+        survivors = np.flatnonzero(~left_out)
+        if len(survivors) < 3 or (left_out & ~absent).sum() == _MOST_SUSPECTS:
+            return Agreement(np.zeros_like(absent), float(first.max()))
+        level = np.log(np.linalg.norm(signals[:, survivors], axis=0))
+        signs = (remaining[survivors], np.abs(level - np.median(level)))
+        candidates = np.unique([survivors[np.argsort(-sign)[:_CANDIDATES]] for sign in signs])
+        trials = {c: excess(left_out | (np.arange(len(absent)) == c)) for c in candidates}
+        culprit = min(trials, key=lambda c: np.log1p(trials[c]).sum())
+        left_out[culprit], remaining = True, trials[culprit]
+    return Agreement(left_out & ~absent, float(remaining.max()))
