@@ -28,8 +28,8 @@ class Epochs:
 
 BUDGETS = {
     "quick": Epochs(pinn1=100, pinn2=500, lstm_pinn=100, ablation=20, unseen=1),
-    "short": Epochs(pinn1=1500, pinn2=7500, lstm_pinn=1500, ablation=300, unseen=8),
-    "full": Epochs(pinn1=10_000, pinn2=50_000, lstm_pinn=10_000, ablation=1500, unseen=60),
+    "short": Epochs(pinn1=1500, pinn2=7500, lstm_pinn=1500, ablation=300, unseen=4),
+    "full": Epochs(pinn1=10_000, pinn2=50_000, lstm_pinn=10_000, ablation=1500, unseen=30),
 }
 MODELS = ("pinn1", "pinn2", "lstm_pinn")
 MEASURES = ("mae", "mse")
@@ -85,6 +85,16 @@ def write(findings: Findings, runs: list[Run]) -> None:
     )
     for measure, name in zip(MEASURES, ("mean absolute error", "mean squared error"), strict=True):
         findings.table(measure, f"Tables 3, 5 and 6: {name}", beside_paper(fits, measure), note)
+    overall = [
+        {"model": model, "structure": structure, "epochs": run.metrics["epochs"]}
+        | spread(run.metrics["test"])
+        | {
+            f"{name} median": spread(each)["median"]
+            for name, each in run.metrics["baselines"].items()
+        }
+        for (model, structure), run in fits.items()
+    ]
+    findings.table("fits", "Relative L2 over all channels, beside the baselines", overall)
     ablations = [
         {"model": run.settings["model"], "time": run.settings[ENCODING]}
         | {"loss": run.sweep.removeprefix("ablation_"), **errors(run)}

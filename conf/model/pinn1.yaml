@@ -10,7 +10,7 @@ network:
   band: 2.0               # the highest harmonic, over the Nyquist frequency
 epochs: 10000
 learning_rate: 1e-3
-final_learning_rate: 1e-6
+final_learning_rate: 1e-7  # the biases jitter by about a hundred times this
 validate_every: 100
 patience: 50
 # The equation of motion magnifies an error in a high mode a hundredfold, hence the weights.

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from swaynet.cli.command import quoted
 from swaynet.records.event import Event
 from swaynet.records.reading import read_event
 from swaynet.records.writing import write_rows
@@ -129,9 +130,8 @@ def reproduce(
     sweeps, failed = sweeps_of(budget), []
     for sweep in (sweep for sweep in sweeps if sweep.part in arguments.parts):
         overrides = [f"{key}={','.join(values)}" for key, values in sweep.options.items()]
-        place = str(folder / sweep.name).replace("'", r"\'")
         command = ["swaynet", "train", "-m", *overrides, f"hydra/launcher={arguments.launcher}"]
-        command.append(f"out='{place}'")
+        command.append(f"out={quoted(folder / sweep.name)}")
         print(shlex.join(command), flush=True)
         if not arguments.dry_run and subprocess.run([sys.executable, "-m", *command]).returncode:
             failed.append(sweep.name)
