@@ -58,7 +58,7 @@ def jacobian_of(fit: Fit, names: Names, misfit: Misfit) -> Tensor:
     def flat_weights(vector: Tensor) -> Tensor:
         return torch.cat([part.flatten() for part in fit.system.assign(names, vector).weights()])
 
-    seeds = Seeds.of(torch.func.jacfwd(flat_weights)(fit.system.flatten(names)).numpy())
+    seeds = Seeds.of(torch.func.jacrev(flat_weights)(fit.system.flatten(names)).numpy())
     weights = fit.system.weights().arrays()
     readout = fit.readout[:, : -misfit.inputs[0].shape[1]].float()
     counts = [len(steps) for steps in misfit.steps]
