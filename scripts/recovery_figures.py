@@ -1,7 +1,7 @@
 """Train the default recovery model on every case of the recovery table, and print the table.
 
     python scripts/recovery_figures.py outputs/recovery
-    python scripts/recovery_figures.py outputs/recovery --cases noise yielding --set structure.seed=1
+    python scripts/recovery_figures.py outputs/recovery --cases mixed noise --set structure.seed=1
     python scripts/recovery_figures.py outputs/recovery --painter-street FOLDER --hotel FOLDER
 
 Each case is one `swaynet train` in a folder of its own. The real cases need folders of event
@@ -27,7 +27,7 @@ from swaynet.records.suites import el_centro
 
 @dataclass(frozen=True)
 class Case:
-    """The median relative L2 must be at most `target`, and `of_wiener` times the Wiener filter's."""
+    """The median relative L2 must be at most `target`, and `of_wiener` times the baseline's."""
 
     overrides: str
     target: float = 1.0

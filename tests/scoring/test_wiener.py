@@ -76,3 +76,10 @@ def test_a_silent_channel_and_a_silent_event_stay_finite():
 def test_fast_size_is_even_and_wastes_little():
     for steps in range(8, 3000):
         assert steps <= fast_size(steps) < 4 * steps / 3 and fast_size(steps) % 2 == 0
+
+
+def test_a_robust_filter_discounts_an_event_that_breaks_the_pattern():
+    train, val = shaken(4, 6, seed=1), shaken(4, 2, seed=2)
+    train[0] = np.random.default_rng(0).normal(size=train[0].shape)
+    plain, robust = (WienerFilter.fit(train, val, robust) for robust in (False, True))
+    assert error(robust, val[0], [0]) < 0.5 * error(plain, val[0], [0])

@@ -19,6 +19,8 @@ from swaynet.records.event import Channel
 
 DERIVATIVES = {"displacement": 0, "velocity": 1, "acceleration": 2}
 FILTERS = ("modal", "autoregression", "wiener", "yielding")
+GOOD = 0.15
+"""If no channel's relative L2 on validation is above this, the modal filter fills the gaps."""
 UNRIVALLED = 0.003
 """If no channel's relative L2 on validation is above this, no other filter is tried."""
 
@@ -81,9 +83,8 @@ class ModalNetwork(nn.Module):
     def initialise(self, train: Examples, val: Examples) -> None:
         """Fit the filters on `train`, and choose among them on `val`."""
         study = Study(train.inputs, val.inputs, loss_groups(self.layout.inputs))
+        misfits = {"modal": self._fit_one_input(study)}
         trials, evidence = study.trials, study.evidence()
-        self.modal.fit(*evidence, inputs=1, modes=self.most_modes, rival=math.inf)
-        misfits = {"modal": trials.misfits(self.modal)}
         if (trials.by_channel(misfits["modal"]) > UNRIVALLED).any():
             misfits |= self._fit_rivals(train, val, study, evidence[0])
             self._add_inputs(evidence, trials, misfits)
@@ -91,6 +92,16 @@ class ModalNetwork(nn.Module):
         self.shares[[FILTERS.index(name) for name in misfits]] = trials.shares([*misfits.values()])
         if not self.shares[FILTERS.index("wiener")].any():
             self.wiener = WienerNetwork(self.layout, robust=True)  # It is large.
+
+    def _fit_one_input(self, study: Study) -> list[Tensor]:
+        """A good modal filter fills the gaps that it learns from, and learns again."""
+        for refills_left in (2, 1, 0):
+            self.modal.fit(*study.evidence(), inputs=1, modes=self.most_modes, rival=math.inf)
+            misfits = study.trials.misfits(self.modal)
+            good = study.trials.by_channel(misfits).nan_to_num().max() < GOOD
+            if not (refills_left and good and study.refill(self.modal)):
+                break
+        return misfits
 
     def _fit_rivals(
         self, train: Examples, val: Examples, study: Study, evidence: Evidence
@@ -109,7 +120,7 @@ class ModalNetwork(nn.Module):
     def _add_inputs(
         self, evidence: tuple[Evidence, Evidence], trials: Trials, misfits: Misfits
     ) -> None:
-        """Refit with one more input while that helps and other filters do better on some channels."""
+        """Refit with one more input while that helps and other filters win on some channels."""
         errors = {name: trials.by_channel(each) for name, each in misfits.items()}
         if min(errors, key=lambda name: typical(errors[name])) == "yielding":
             return

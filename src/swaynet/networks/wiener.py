@@ -9,7 +9,7 @@ from swaynet.scoring.wiener import WienerFilter
 
 
 class WienerNetwork(FittedShapes):
-    """Holds a `WienerFilter`. It is fitted in closed form, and has no weights to train."""
+    """Holds a `WienerFilter`. It has no weights to train; see its `fit` for `robust`."""
 
     dtype = torch.float64
     knots: Tensor

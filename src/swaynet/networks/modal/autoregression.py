@@ -101,7 +101,7 @@ def _smoothed(values: Tensor, width: float) -> Tensor:
 
 
 def _moments(correlations: Tensor) -> Tensor:
-    """The covariance of [y(t), y(t − 1), …], from (..., lags + 1, channels, channels), with a ridge."""
+    """The covariance of [y(t), y(t − 1), …], plus a ridge, from correlations by lag."""
     count, channels = correlations.shape[-3:-1]
     both = torch.cat([correlations[..., 1:, :, :].flip(-3).mT, correlations], dim=-3)
     lag = torch.arange(count, device=correlations.device)
@@ -112,7 +112,7 @@ def _moments(correlations: Tensor) -> Tensor:
 
 
 def _whitener(correlations: Tensor) -> Tensor:
-    """W (..., (lags + 1) × channels, channels), such that [y(t), y(t − 1), …] W is unit white noise."""
+    """W (..., (lags + 1) × channels, channels), that makes [y(t), y(t − 1), …] W white noise."""
     moments, channels = _moments(correlations), correlations.shape[-1]
     unit = torch.eye(moments.shape[-1], channels).to(moments)
     columns = torch.cholesky_solve(unit, torch.linalg.cholesky(moments))

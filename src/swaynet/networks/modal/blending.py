@@ -13,6 +13,7 @@ Filter = Callable[[Tensor, Tensor], Tensor]
 MOST_TRIALS, MOST_PATTERNS = 48, 24
 MOST_CHANNEL_TRIALS = 2000
 """Bounds trials × channels, since many channels give many scores in one trial."""
+MOST_DOUBT = 4.0
 LEAST_SHARE = 0.04
 """A filter with a smaller mean share is not worth its time."""
 
@@ -88,7 +89,11 @@ class Trials:
             say = (1 + len(events) * (self.event_of == event)) / 2
             relative = products * (say / squared)[:, None, None]
             own = relative.new_zeros(self.channels, *relative.shape[1:])
-            own = own.index_add(0, self.channel_of, relative) + 2 * relative.mean(dim=0)
+            own = own.index_add(0, self.channel_of, relative)
+            # How badly a filter does elsewhere counts only so far, in a channel that has trials.
+            average = relative.mean(dim=0)
+            shrink = (MOST_DOUBT / average.diagonal().clamp(min=MOST_DOUBT)).sqrt()
+            own += 2 * torch.where(own[:, :1, :1] > 0, average * shrink * shrink[:, None], average)
             choices.append(torch.stack([_best_mix(each) for each in own], dim=1))
         shares = torch.stack(choices).mean(dim=0)
         needed = (shares.mean(dim=1) > LEAST_SHARE) | (shares.amax(dim=1) > 0.25)

@@ -25,8 +25,8 @@ class Chains:
     """One chain per channel. All `parameters` (channels, PARAMETERS) are 0 for a typical building.
 
     They are logarithms or logits of the gain, the frequency, the roof's yield displacement, two
-    damping terms, the hardening and the onset of yield; then of each story's stiffness, strength and
-    mass. `frequency` [cycles per step] and `yielding`, both (channels,), are what 0 stands for.
+    damping terms, the hardening and the onset of yield; then of each story's stiffness, yield drift
+    and mass. `frequency` [cycles per step] and `yielding`, both (channels,), are what 0 stands for.
     """
 
     parameters: Tensor
@@ -59,10 +59,10 @@ class Chains:
         roofs = roof_displacement(properties, ground.repeat_interleave(channels, dim=1))
         return roofs[::substeps].view(steps, events, channels) * self.gain.to(ground)
 
-    def softened(self, at: Tensor, strength: Tensor) -> Tensor:
-        """A linear stand-in, (at, events, channels), for motions whose peaks are `strength`."""
+    def softened(self, at: Tensor, peaks: Tensor) -> Tensor:
+        """A linear stand-in, (at, events, channels), for motions with these `peaks`."""
         frequency = self.frequency * self.parameters[:, 1].exp()
-        ductility = strength / (self.yielding * self.parameters[:, 2].exp() * self.gain)
+        ductility = peaks / (self.yielding * self.parameters[:, 2].exp() * self.gain)
         damping = 0.03 + 0.1 * ductility.tanh()
         first = frequency_response(frequency.expand_as(damping), damping, at).permute(2, 0, 1)
         return -1.27 * self.gain * first / (2 * math.pi * frequency) ** 2
@@ -71,12 +71,12 @@ class Chains:
     def _properties(self) -> Tensor:
         """As the kernel takes them. At 0: 2% damping, 12% hardening and a smooth onset of yield."""
         _, frequency, yielding, drag, dashpot, hardening, onset = self.parameters.T[:7]
-        stiffness, strength, mass = self.parameters.T[7:].view(3, STORIES, -1).exp()
+        stiffness, reach, mass = self.parameters.T[7:].view(3, STORIES, -1).exp()
         omega = 2 * math.pi * self.frequency * frequency.exp() / self.substeps
         height = torch.arange(STORIES).to(omega)[:, None] / STORIES
         stiffness = stiffness * (1 - (1 - _TAPER) * height)
         stiffness = stiffness * 1.1 * (omega * (2 * STORIES + 1) / math.pi) ** 2
-        drift = 1.5 * self.yielding * yielding.exp() * strength / STORIES
+        drift = 1.5 * self.yielding * yielding.exp() * reach / STORIES
         remaining = torch.sigmoid(hardening - 2)
         rows = (
             remaining * stiffness,

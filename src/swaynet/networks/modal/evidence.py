@@ -157,6 +157,12 @@ class Evidence:
         transfer = response.transfer(self.at, basis)
         self.start(transfer)
         self.ring_down(basis, self.posterior(transfer, disturbance), 12)
+        # With no more channels than inputs, noise that the training events lacked would be taken
+        # for motion, and amplified. So start from all the noise that the quietest band allows.
+        expected = self._by_band(self._variances(transfer, disturbance)[1])
+        allowed = (self._by_band(power(self.spectra)) / expected).amin(dim=0).clamp(min=1)
+        unchecked = self.present.sum(dim=1, keepdim=True) <= transfer.shape[-1]
+        self.noise_level = allowed.log() * unchecked
         for _ in range(5):
             self.adapt(transfer, disturbance)
         return self.ring_down(basis, self.posterior(transfer, disturbance), 25)

@@ -1,8 +1,8 @@
 """Identify the modes of every channel from outputs alone, by maximum likelihood.
 
 Each channel starts with one mode at its spectral peak. Rounds of Gauss-Newton steps alternate with
-adding the mode that the residual asks for most, until the validation events stop gaining. While
-modes are added, the disturbance is the same in every band: it would otherwise absorb a missing mode.
+adding the mode that the residual asks for most, until the validation events stop gaining. Until
+then the disturbance is the same in every band, or it would absorb a missing mode.
 """
 
 import math
@@ -76,7 +76,7 @@ def _first_modes(train: Evidence, order: Tensor, inputs: int) -> ModalResponse:
 
 
 class _Fit:
-    """The state of one fit: the model, the noise that it assumes, and how cautious its steps are."""
+    """The state of one fit: the model, the noise that it assumes, and its steps' caution."""
 
     def __init__(self, train: Evidence, response: ModalResponse) -> None:
         self.train, self.response = train, response
@@ -106,13 +106,13 @@ class _Fit:
             )
 
     def _assume_noise(self) -> None:
-        """Keep the sensor noise above the sinking floor, and in step with what is still unshared."""
+        """Keep the sensor noise above the sinking floor, and in step with the unshared share."""
         self.floor -= FLOOR_STEP
         least = (self.disturbance.unshared - 4).clamp(self.floor, FIRST_FLOOR)
         self.disturbance = replace(self.disturbance, sensor=self.disturbance.sensor.maximum(least))
 
     def prune(self) -> None:
-        """Drop each channel's weakest mode if it is insignificant; the others take over its part."""
+        """Drop each channel's weakest mode if it is insignificant; the others make up for it."""
         response = self.response
         support, remedies = self._support()
         least, weakest = torch.where(response.active, support, math.inf).min(dim=1)

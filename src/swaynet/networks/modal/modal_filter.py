@@ -15,6 +15,7 @@ from swaynet.scoring.wiener import fast_size
 LONGEST_RING_DOWN = 2**15
 """Steps of padding, at most."""
 NEGLIGIBLE = 1e-8
+"""The share of an estimate's energy that may be left out at high frequencies."""
 CHUNK = 2**16
 """Modes times frequencies that are evaluated at once, so that they stay in the cache."""
 
@@ -103,7 +104,7 @@ class ModalFilter(FittedShapes):
 def _bandwidth(
     evidence: Evidence, seen: ModalResponse, wanted: ModalResponse, disturbance: Disturbance
 ) -> float:
-    """The frequency [cycles per step] above which every estimate has a negligible share of energy."""
+    """The frequency [cycles per step] above which every estimate has next to no energy."""
     inputs = evidence.posterior(seen.transfer(evidence.at), disturbance).mean(evidence.spectra)
     energy = power((wanted.transfer(evidence.at) * inputs).sum(dim=-1)) * evidence.width[:, None]
     above = energy.flip(0).cumsum(dim=0).flip(0)

@@ -36,7 +36,7 @@ class ModalResponse:
     order: Tensor
 
     def basis(self, at: Tensor) -> Tensor:
-        """The terms in the brackets, (channels, terms, frequencies). They also span a free decay."""
+        """The bracket's terms, (channels, terms, frequencies). They span free decays too."""
         at = warped(at)
         mode = frequency_response(self.frequency, self.damping, at) * self.active[..., None]
         rate = mode * (1j * at / self.frequency[..., None])

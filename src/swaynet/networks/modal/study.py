@@ -1,4 +1,4 @@
-"""Training and validation events, with their gaps filled, in the forms that the filters learn from."""
+"""Training and validation events, with their gaps filled, as the filters learn from them."""
 
 import math
 import statistics
@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from swaynet.errors import InputError
-from swaynet.networks.modal.blending import Trials
+from swaynet.networks.modal.blending import Filter, Trials
 from swaynet.networks.modal.evidence import Evidence
 from swaynet.records.event import Channel
 from swaynet.scoring.wiener import completed
@@ -28,6 +28,7 @@ class Study:
     """Made from (steps, channels) events with NaN. `groups` numbers the channels lost together."""
 
     def __init__(self, train: list[Tensor], val: list[Tensor], groups: Tensor) -> None:
+        self._train, self._val, self._groups = train, val, groups
         self.filled_train = _filled(train)
         self._filled_val = _filled(train + val)[len(train) :]
         self._usable_train, self._usable_val = _usable(train), _usable(val)
@@ -43,9 +44,29 @@ class Study:
                     "add one that has, since each channel is recovered from the others"
                 )
 
+    def refill(self, estimate: Filter) -> bool:
+        """Fill the gaps of the channels in use with a better filter. False if there are none."""
+        events = zip(
+            self._train + self._val,
+            self.filled_train + self._filled_val,
+            torch.cat([self._usable_train, self._usable_val]),
+            strict=True,
+        )
+        changed = False
+        for recorded, filled, usable in events:
+            gaps = recorded.isnan() & usable
+            turns = (gaps.any(dim=0).cumsum(dim=0) % 4).where(gaps.any(dim=0), -1)
+            for turn in 2 * turns[turns >= 0].unique().tolist():
+                lost = (turns == turn) | ~usable
+                if not lost.all():
+                    better = estimate(filled * ~lost, lost)
+                    filled[:, lost], changed = better.where(gaps[:, lost], filled[:, lost]), True
+        self.trials = Trials(self._val, self._filled_val, self._usable_val, self._groups)
+        return changed
+
     def evidence(self) -> tuple[Evidence, Evidence]:
         """The training and the validation events in the frequency domain."""
-        steps = int(statistics.median(len(event) for event in self.filled_train))
+        steps = max(int(statistics.median(len(event) for event in self.filled_train)), 64)
         return (
             _evidence(self.filled_train, self._usable_train, steps),
             _evidence(self._filled_val, self._usable_val, steps),
@@ -70,7 +91,7 @@ def _usable(events: list[Tensor]) -> Tensor:
 
 
 def _evidence(events: list[Tensor], usable: Tensor, typical_steps: int) -> Evidence:
-    """The events that show something, thinned evenly as far as that leaves every channel covered."""
+    """The events that show something, thinned as far as that leaves every channel covered."""
     chosen = usable.any(dim=1).nonzero()[:, 0]
     thinned = chosen[:: math.ceil(len(chosen) / max(MOST_HISTORIES // usable.shape[1], 4))]
     uncovered = usable[thinned].sum(dim=0) < 2
