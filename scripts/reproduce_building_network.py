@@ -37,6 +37,7 @@ MODELS, RIVALS = ("model1", "model2", "model3"), ("wiener", "modal_network")
 # The paper states neither loss nor rate. These learn in tens of epochs; long keeps the defaults.
 SHORT_RECIPE = {
     "model.error": "relative",
+    "model.batch_size": 64,
     "model.learning_rate": 1e-2,
     "model.final_learning_rate": 2e-3,
 }

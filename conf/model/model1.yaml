@@ -7,7 +7,7 @@ network:
   hidden_size: 4
   layers: 4
 epochs: 1000
-batch_size: 64
+batch_size: 128
 learning_rate: 1e-3
 error: mse
 patience: 50

@@ -14,7 +14,7 @@ axis. Per block, with H hidden units and gates in torch's order (input, forget, 
 from typing import Any
 
 import numpy as np
-from numba import int64, njit, prange
+from numba import njit, prange
 
 from swaynet.networks.lanes import LANES, Floats, load, prefetch, splat, store, tanh
 
@@ -221,7 +221,7 @@ def _layer_backward(
 
 
 @njit(cache=True)
-def _pack(sequences: Floats, block: int, packed: Floats) -> None:
+def _pack(sequences: Floats, block: int | np.int64, packed: Floats) -> None:
     """One block of (batch, features, steps) into lanes. Spare lanes get zeros."""
     first = block * LANES
     count = min(LANES, len(sequences) - first)
@@ -233,7 +233,7 @@ def _pack(sequences: Floats, block: int, packed: Floats) -> None:
 
 
 @njit(cache=True)
-def _unpack(packed: Floats, block: int, sequences: Floats) -> None:
+def _unpack(packed: Floats, block: int | np.int64, sequences: Floats) -> None:
     first = block * LANES
     for k in range(sequences.shape[1]):
         for lane in range(min(LANES, len(sequences) - first)):
@@ -243,7 +243,7 @@ def _unpack(packed: Floats, block: int, sequences: Floats) -> None:
 
 @njit(cache=True)
 def forward_block(
-    block: int, units: Any, weights: Floats, work: Any, inputs: Floats, outputs: Floats
+    block: int | np.int64, units: Any, weights: Floats, work: Any, inputs: Floats, outputs: Floats
 ) -> None:
     """Fill one block of `outputs` (batch, H, steps) from `inputs` (batch, features, steps).
 
@@ -260,7 +260,7 @@ def forward_block(
 
 @njit(cache=True)
 def backward_block(
-    block: int,
+    block: int | np.int64,
     units: Any,
     weights: Floats,
     work: Any,
@@ -294,7 +294,7 @@ def forward_blocks(
 ) -> None:
     """`forward_block` for every block, on numba's threads."""
     for block in prange(blocks):
-        forward_block(int64(block), units, weights, work, inputs, outputs)
+        forward_block(np.int64(block), units, weights, work, inputs, outputs)
 
 
 @njit(cache=True, parallel=True)
@@ -309,4 +309,4 @@ def backward_blocks(
 ) -> None:
     """`backward_block` for every block, on numba's threads."""
     for block in prange(blocks):
-        backward_block(int64(block), units, weights, work, d_outputs, d_weights, d_inputs)
+        backward_block(np.int64(block), units, weights, work, d_outputs, d_weights, d_inputs)

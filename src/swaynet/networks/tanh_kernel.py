@@ -4,7 +4,8 @@ For y = tanh z and s = 1 − y²: y′ = s z′ and y″ = s z″ − 2 y y′ z
 derivatives as (3, steps × groups, LANES), where a layer's units make `groups` groups of `LANES`.
 """
 
-from numba import int64, njit, prange
+import numpy as np
+from numba import njit, prange
 
 from swaynet.networks.lanes import Floats, load, splat, store, tanh
 
@@ -12,7 +13,7 @@ BLOCK_STEPS = 512
 
 
 @njit(cache=True)
-def forward_block(block: int, jet: Floats, bias: Floats) -> None:
+def forward_block(block: int | np.int64, jet: Floats, bias: Floats) -> None:
     """Turn (z − bias, z′, z″) into (y, y′, y″). `bias` is (1, groups, LANES)."""
     groups = bias.shape[1]
     for step in range(block * BLOCK_STEPS, min((block + 1) * BLOCK_STEPS, jet.shape[1] // groups)):
@@ -26,7 +27,7 @@ def forward_block(block: int, jet: Floats, bias: Floats) -> None:
 
 
 @njit(cache=True)
-def backward_block(block: int, jet: Floats, d_jet: Floats, d_bias: Floats) -> None:
+def backward_block(block: int | np.int64, jet: Floats, d_jet: Floats, d_bias: Floats) -> None:
     """Turn the gradient of (y, y′, y″) into that of (z, z′, z″), and fill `d_bias[block]`."""
     groups = d_bias.shape[1]
     for group in range(groups):
@@ -49,11 +50,11 @@ def backward_block(block: int, jet: Floats, d_jet: Floats, d_bias: Floats) -> No
 def forward_blocks(blocks: int, jet: Floats, bias: Floats) -> None:
     """`forward_block` for every block, on numba's threads."""
     for block in prange(blocks):
-        forward_block(int64(block), jet, bias)
+        forward_block(np.int64(block), jet, bias)
 
 
 @njit(cache=True, parallel=True)
 def backward_blocks(blocks: int, jet: Floats, d_jet: Floats, d_bias: Floats) -> None:
     """`backward_block` for every block, on numba's threads."""
     for block in prange(blocks):
-        backward_block(int64(block), jet, d_jet, d_bias)
+        backward_block(np.int64(block), jet, d_jet, d_bias)

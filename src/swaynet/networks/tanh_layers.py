@@ -45,8 +45,8 @@ class TanhLayers(nn.Module):
             outputs = _KernelLayers.apply(jet, *self.hidden.parameters(), self.head.weight)
         else:
             for layer in self.hidden:
-                sums, rate, curvature = jet @ layer.weight.T
-                value = torch.tanh(sums + layer.bias)
+                value = torch.tanh(layer(jet[0]))
+                rate, curvature = jet[1:] @ layer.get_parameter("weight").T
                 slope = 1 - value**2
                 jet = torch.stack([value, slope * rate, slope * (curvature - 2 * value * rate**2)])
             outputs = jet @ self.head.weight.T

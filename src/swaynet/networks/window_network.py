@@ -25,9 +25,10 @@ class WindowNetwork(nn.Module, ABC):
         require_counts(window=window, hidden_size=hidden_size, layers=layers)
         self.window = window
         widths = self.branch_widths(len(layout.inputs))
-        self.branches = nn.ModuleList(SmallLSTM(width, hidden_size, layers) for width in widths)
+        branches = [SmallLSTM(width, hidden_size, layers) for width in widths]
+        self.branches = nn.ModuleList(branches)
         self.head = nn.Linear(len(widths) * hidden_size, len(layout.outputs))
-        for branch in self.branches:
+        for branch in branches:
             spans = torch.linspace(0, 3, hidden_size)  # memories of 2 to 20 steps
             start_as_filters(branch.lstm, spans, 1 - spans, exit_bias=2.0, gain=0.7)
         nn.init.orthogonal_(self.head.weight, gain=4)
