@@ -57,7 +57,7 @@ class ModalNetwork(nn.Module):
         known = torch.where(lost[:, None], 0, signals)
         # The zero keeps the result differentiable where no channel leans on the modal filter.
         result = known + 0 * self.modal.log_damping.sum()
-        filters = self.modal, self.autoregression, self._wiener, self.yielding
+        filters: list[Filter] = [self.modal, self.autoregression, self._wiener, self.yielding]
         for index, (event, gone) in enumerate(zip(known, lost, strict=True)):
             moving = event.any(dim=1).nonzero()
             if not len(moving):

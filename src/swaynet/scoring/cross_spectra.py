@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from swaynet.records.event import Array
 
-Spectra = NDArray[np.complex128]
+Spectra = NDArray[np.complexfloating]
 Indices = NDArray[np.intp]
 
 KNOT_SPACING = 0.003

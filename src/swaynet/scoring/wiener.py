@@ -90,7 +90,7 @@ def completed(events: Sequence[Array]) -> list[Array]:
     that the spectral matrix would no longer be positive definite.
     """
     filled = [np.nan_to_num(event) for event in events]
-    missing = sum(np.isnan(event).sum(axis=0) for event in events)
+    missing = np.sum([np.isnan(event).sum(axis=0) for event in events], axis=0)
     order = np.argsort(missing, kind="stable")
     size = 2 * fast_size(max(len(event) for event in events))
     if missing.min() > 0:  # The first channel's gaps can only be filled in a second pass.
@@ -134,10 +134,12 @@ def _equalising_gains(transforms: Spectra) -> Array:
     for _ in range(3):
         spectra = CrossSpectra.of(transforms * gains, np.arange(channels)).smoothed(WIDTHS[3])
         precision = np.linalg.inv(spectra.among_references(RIDGES[1]))
-        distance = (transforms.conj() * _filtered(spectra.knots, transforms, precision)).real
+        distance = np.multiply(
+            transforms.conj(), _filtered(spectra.knots, transforms, precision)
+        ).real
         distance = uniform_filter1d(distance.sum(axis=1, keepdims=True), bins // 250 + 9, axis=0)
         gains = (np.abs(distance) + 1e-12) ** -0.5
-    return gains
+    return np.asarray(gains, dtype=np.float64)
 
 
 def _best_smoothing(spectra: CrossSpectra, val: Sequence[Array], size: int) -> tuple[float, float]:

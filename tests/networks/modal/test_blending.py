@@ -7,7 +7,7 @@ from swaynet.networks.modal.autoregression import Autoregression
 from swaynet.networks.modal.blending import Trials
 
 
-def test_shares_are_inverse_variances_and_zero_takes_a_hopeless_channel():
+def test_shares_are_inverse_variances_and_zero_leads_in_a_hopeless_channel():
     torch.manual_seed(0)
     events = [torch.randn(2000, 1, dtype=torch.float64).repeat(1, 4) for _ in range(12)]
     trials = Trials(events, events, torch.ones(12, 4, dtype=torch.bool), torch.arange(4))
@@ -21,7 +21,7 @@ def test_shares_are_inverse_variances_and_zero_takes_a_hopeless_channel():
 
     shares = trials.shares([copier(0.01), copier(0.02), copier(1.0)])
     assert shares[:, 0].tolist() == pytest.approx([0.8, 0.2, 0], abs=0.05)
-    assert shares[:, 3].sum() < 0.15
+    assert shares[:, 3].sum() < 0.3
 
 
 def test_the_autoregression_follows_the_training_events_that_resemble_this_one():

@@ -13,7 +13,8 @@ Filter = Callable[[Tensor, Tensor], Tensor]
 MOST_TRIALS, MOST_PATTERNS = 48, 24
 MOST_CHANNEL_TRIALS = 2000
 """Bounds trials × channels, since many channels give many scores in one trial."""
-MOST_DOUBT = 4.0
+MOST_DOUBT = 2.0
+"""The most that other channels may hold against a filter: its squared error over the blend's."""
 LEAST_SHARE = 0.04
 """A filter with a smaller mean share is not worth its time."""
 
@@ -41,7 +42,7 @@ class Trials:
         count = int(groups.max()) + 1
         patterns = count if count <= MOST_PATTERNS else 5
         budget = max(min(MOST_TRIALS, MOST_CHANNEL_TRIALS // len(groups)), 2 * patterns)
-        self.trials = []
+        self.trials: list[_Trial] = []
         for turn in range(patterns * len(recorded)):
             pattern = turn % patterns
             event = (turn // patterns + pattern * max(budget // patterns, 1)) % len(recorded)
@@ -90,7 +91,6 @@ class Trials:
             relative = products * (say / squared)[:, None, None]
             own = relative.new_zeros(self.channels, *relative.shape[1:])
             own = own.index_add(0, self.channel_of, relative)
-            # How badly a filter does elsewhere counts only so far, in a channel that has trials.
             average = relative.mean(dim=0)
             shrink = (MOST_DOUBT / average.diagonal().clamp(min=MOST_DOUBT)).sqrt()
             own += 2 * torch.where(own[:, :1, :1] > 0, average * shrink * shrink[:, None], average)

@@ -105,21 +105,17 @@ class Evidence:
         posterior = Posterior(transfer, prior, self.present / (sensor + unshared))
         mean = posterior.mean(self.spectra)
         resolved = 1 - posterior.covariance.diagonal(dim1=-2, dim2=-1).real / prior
-        self.input_level = self.input_level + _log_ratio(
-            self._by_band(power(mean) / prior), self._by_band(resolved.clamp(min=0))
-        )
+        by_input = [self._by_band(part) for part in (power(mean) / prior, resolved.clamp(min=0))]
+        self.input_level = self.input_level + _log_ratio(by_input)
         both = (power(posterior.surprise(self.spectra, mean)), posterior.sharpness)
         by_sensor = [self._by_band(sensor * part) for part in both]
         by_unshared = [self._by_band(unshared * part) for part in both]
-        step = _log_ratio(*(part.sum(dim=0) for part in by_sensor), doubt=20)
+        step = _log_ratio(by_sensor, over=(0,), doubt=20)
         self.noise_level = (self.noise_level + step).clamp(min=-2)
         over = (0, 1) if flat else (1,)
-        sensor_step, unshared_step = (
-            _log_ratio(*(part.sum(dim=over) for part in pair)) for pair in (by_sensor, by_unshared)
-        )
         return Disturbance(
-            (disturbance.sensor + sensor_step).clamp(min=LOG_FLOOR),
-            (disturbance.unshared + unshared_step).clamp(LOG_FLOOR, 8),
+            (disturbance.sensor + _log_ratio(by_sensor, over)).clamp(min=LOG_FLOOR),
+            (disturbance.unshared + _log_ratio(by_unshared, over)).clamp(LOG_FLOOR, 8),
         )
 
     def centre_noise(self) -> None:
@@ -180,8 +176,9 @@ class Evidence:
         return torch.tensordot(self.bands.T, self.count[..., None] * values, dims=1)
 
 
-def _log_ratio(met: Tensor, expected: Tensor, doubt: float = 0.05) -> Tensor:
-    """log(met / expected), bounded, and near 0 where both are below `doubt` observations."""
+def _log_ratio(pair: list[Tensor], over: tuple[int, ...] = (), doubt: float = 0.05) -> Tensor:
+    """log(met / expected), each summed `over` some axes. Bounded, and near 0 below `doubt`."""
+    met, expected = (part.sum(dim=over) if over else part for part in pair)
     return ((met + doubt) / (expected + doubt)).log().clamp(-3, 3)
 
 

@@ -69,8 +69,8 @@ class Inversion:
     def cost(self, chains: Chains, unknowns: Tensor) -> Tensor:
         spectra = self.spectra(unknowns)
         misfit = torch.view_as_real(self.misfit(chains, spectra)) * self.weight[..., None]
-        terms = misfit.square().sum(dim=0), (power(spectra) / self.prior).sum(dim=0)
-        return sum(term.double().sum() for term in terms) / 2
+        improbability = (power(spectra) / self.prior).sum(dtype=torch.float64)
+        return (misfit.square().sum(dim=0).sum(dtype=torch.float64) + improbability) / 2
 
     def misfit_level(self, chains: Chains, spectra: Tensor) -> Tensor:
         """The log spectrum that `weigh` takes, from the present misfit."""
