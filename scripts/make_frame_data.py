@@ -5,7 +5,7 @@
 
 The frame is steel, with three stories and two bays, force-based fibre elements, gravity load and
 P-delta. The records are FEMA P695's in the standard split: 30 to train, 12 to validate and 12 to
-test. `opensees.json` keeps each analysis's processor time. Needs the `peers` extra.
+test. `.opensees.json` keeps each analysis's processor time. Needs the `peers` extra.
 """
 
 import argparse
@@ -118,7 +118,7 @@ def main() -> None:
                 f"{part}/{event.name}: peak drift {np.abs(drift).max():.2%}, "
                 f"residual {np.abs(drift[-1]).max():.2%}, {seconds[event.name]:.1f} s"
             )
-    write_json(arguments.out / "opensees.json", seconds)
+    write_json(arguments.out / ".opensees.json", seconds)
 
 
 if __name__ == "__main__":

@@ -122,7 +122,7 @@ def bouc_wen(data: Path, out: Path) -> Iterator[Figure]:
 def frame(data: Path, out: Path) -> Iterator[Figure]:
     yield from files("frame", 0.15, data, out)
     model, events = swaynet.load(out / "model.pt"), read_events(data / "frame" / "test")
-    opensees = json.loads((data / "frame" / "opensees.json").read_text())
+    opensees = json.loads((data / "frame" / ".opensees.json").read_text())
     model.predict(events[0])  # loads the compiled loop
     started = time.process_time()
     model.predict(events)

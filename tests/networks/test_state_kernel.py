@@ -5,7 +5,8 @@ import pytest
 import torch
 from scipy.integrate import solve_ivp
 
-from swaynet.networks.state.kernel import Weights, run, signals_of, slip_step
+from swaynet.networks.state.adjoint import signals_of
+from swaynet.networks.state.kernel import Weights, relief_of, run, slip_step
 from swaynet.networks.state.system import System
 from swaynet.networks.state.tangent import Seeds, sensitivities
 
@@ -26,6 +27,7 @@ def random_system(seed=0, modes=2, elements=3, hidden=5, inputs=2):
         onset=between(0.1, 0.8, elements),
         worn_onset=between(-0.3, 0.3, elements),
         log_wear=between(-1, 1, elements),
+        cracking=between(0.1, 0.9, elements),
         mixing=between(-0.3, 0.3, hidden, 2 * modes + elements),
         skew=between(-0.5, 0.5, hidden),
         force=between(-0.05, 0.05, modes, hidden),
@@ -56,10 +58,10 @@ def test_sensitivities_match_finite_differences():
         return torch.cat([part.flatten() for part in system.assign(names, vector).weights()])
 
     def signals(vector):
-        return run(system.assign(names, vector).weights().arrays(), inputs)
+        return run(system.assign(names, vector).weights().arrays(), inputs).signals
 
     seeds = Seeds.of(torch.func.jacrev(flat_weights)(vector).numpy())
-    found = sensitivities(system.weights().arrays(), seeds, inputs, signals(vector), steps)
+    found = sensitivities(system.weights().arrays(), seeds, inputs, steps, len(system.drive))
     for index, nudge in enumerate(1e-6 * torch.eye(len(vector), dtype=torch.float64)):
         expected = (signals(vector + nudge) - signals(vector - nudge))[steps] / 2e-6
         assert np.abs(found[..., index] - expected).max() < 1e-4 * np.abs(expected).max()
@@ -88,6 +90,12 @@ def test_an_element_with_a_late_onset_is_elastic_then_plastic_at_any_step():
     np.testing.assert_allclose(parts, [0, 0.5, 1, 0.2, -1], atol=1e-6)
 
 
+def test_a_cracked_element_unloads_along_its_secant():
+    for deformation in (4.0, 2.0, 0.0, -3.0):  # after a peak of 4, where the force was 1
+        relief = relief_of(3.0, deformation, 3.0, 1.0)[0]
+        assert deformation - relief == pytest.approx(deformation / 4)
+
+
 def test_elements_cannot_soften_a_shape_beyond_zero_stiffness():
     system = random_system(elements=8, hidden=0)
     weights = system.weights()
@@ -99,5 +107,5 @@ def test_elements_cannot_soften_a_shape_beyond_zero_stiffness():
 def test_the_response_stays_bounded_whatever_the_forces():
     weights = random_system().weights().arrays()
     wild = Weights(*weights[:-1], kick=-100 * weights.kick)
-    signals = np.abs(run(wild, 100 * shaking(20_000, 2).numpy()))
+    signals = np.abs(run(wild, 100 * shaking(20_000, 2).numpy()).signals)
     assert signals[10_000:].max() < 2 * signals[:10_000].max() < np.inf

@@ -9,10 +9,10 @@ from tqdm import tqdm
 from swaynet.errors import InputError
 from swaynet.networks.protocol import Examples, FittedShapes, Layout, Mode
 from swaynet.networks.settings import require_counts
+from swaynet.networks.state.adjoint import signals_of
 from swaynet.networks.state.gauss_newton import Fit
 from swaynet.networks.state.histories import Histories, rows_for, spread
 from swaynet.networks.state.identification import identify
-from swaynet.networks.state.kernel import signals_of
 from swaynet.networks.state.physics_misfit import PhysicsMisfit
 from swaynet.networks.state.search import LINEAR_STEPS, Search
 from swaynet.networks.state.system import System

@@ -45,7 +45,7 @@ def with_more_elements(
     trial = _with_candidates(system, places, [event for event in events if len(event)])
     unread = readout.new_zeros(len(readout), _CANDIDATES)
     readout = torch.cat([readout[:, :signals], unread, readout[:, signals:]], 1)
-    jacobian = jacobian_of(Fit(trial, readout), ("softening",), misfit)[..., known:]
+    jacobian = jacobian_of(Fit(trial, readout), ("softening",), misfit, known)[..., known:]
     hessian, downhill = misfit.curvature(features, ridge, residual, jacobian)
     hessian.diagonal().add_(penalty)
     chosen: list[int] = []
@@ -71,12 +71,12 @@ def _keeping(system: System, elements: Tensor | list[int]) -> System:
 def _with_candidates(system: System, places: Tensor, displacements: list[Tensor]) -> System:
     """More elements, with no effect yet: near a place or an element, and weak enough to yield."""
     pool = torch.nn.functional.normalize(torch.cat([places, system.drive]), dim=1, eps=1e-300)
-    stray, strength, onset = torch.rand(3, _CANDIDATES, dtype=pool.dtype)
+    stray, strength, onset, kind = torch.rand(4, _CANDIDATES, dtype=pool.dtype)
     drive = pool[torch.randperm(len(pool))][torch.arange(_CANDIDATES) % len(pool)]
     drive += 0.8 * stray[:, None] ** 2 * torch.randn_like(drive) / drive.shape[1] ** 0.5
     peaks = torch.stack([(q @ drive.T).abs().amax(0) for q in displacements]).quantile(0.9, dim=0)
     drive /= (peaks.clamp(min=1e-6) * 0.15**strength)[:, None]
-    new = (drive, 0 * onset, 0.8 * onset, 0.8 * onset, 0 * onset)
+    new = (drive, 0 * onset, 0.8 * onset, 0.8 * onset, 0 * onset, (kind < 1 / 3).double())
     return system.with_elements(
         {n: torch.cat([getattr(system, n), more]) for n, more in zip(ELEMENTS, new, strict=True)}
     )

@@ -17,7 +17,7 @@ from swaynet.records.event import Array
 _FIRST_DAMPING = 1e-2
 _TRIALS = 10  # ever shorter steps, before a minimum is taken as reached
 _FIRM = 30.0  # the pull on the compliances, in penalties
-_RIDGE = 0.1  # on the read-out of slips and hidden units, as a share of the penalty
+_RIDGE = 0.1  # on the read-out of elements and hidden units, as a share of the penalty
 
 
 class Fit(NamedTuple):
@@ -40,7 +40,7 @@ def features_of(system: System, misfit: Misfit) -> Tensor:
     weights = system.weights().arrays()
 
     def features(inputs: Array, steps: np.ndarray) -> Array:
-        return np.hstack([run(weights, _driving(system, inputs))[steps], inputs[steps]])
+        return np.hstack([run(weights, _driving(system, inputs)).signals[steps], inputs[steps]])
 
     return torch.from_numpy(np.vstack(in_threads(features, misfit.inputs, misfit.steps)))
 
@@ -52,8 +52,11 @@ def ridge_of(system: System, features: Tensor, penalty: float) -> Tensor:
     return ridge
 
 
-def jacobian_of(fit: Fit, names: Names, misfit: Misfit) -> Tensor:
-    """∂outputs / ∂parameters at a fixed read-out: (rows, outputs, parameters), in float32."""
+def jacobian_of(fit: Fit, names: Names, misfit: Misfit, elements: int) -> Tensor:
+    """∂outputs / ∂parameters at a fixed read-out: (rows, outputs, parameters), in float32.
+
+    Elements after the first `elements` must have neither softening nor read-out.
+    """
 
     def flat_weights(vector: Tensor) -> Tensor:
         return torch.cat([part.flatten() for part in fit.system.assign(names, vector).weights()])
@@ -65,8 +68,7 @@ def jacobian_of(fit: Fit, names: Names, misfit: Misfit) -> Tensor:
     jacobian = torch.empty(sum(counts), len(readout), seeds.parameters, dtype=torch.float32)
 
     def fill(rows: Tensor, inputs: Array, steps: np.ndarray) -> None:
-        inputs = _driving(fit.system, inputs)
-        by_signal = sensitivities(weights, seeds, inputs, run(weights, inputs), steps)
+        by_signal = sensitivities(weights, seeds, _driving(fit.system, inputs), steps, elements)
         torch.bmm(readout.expand(len(rows), -1, -1), torch.from_numpy(by_signal), out=rows)
 
     in_threads(fill, jacobian.split(counts), misfit.inputs, misfit.steps)
@@ -115,7 +117,7 @@ def descend(
             features,
             ridge,
             solution.residual,
-            jacobian_of(Fit(system, solution.readout), names, misfit),
+            jacobian_of(Fit(system, solution.readout), names, misfit, len(system.drive)),
         )
         downhill -= pull * (vector - anchor)
         free = torch.where(downhill < 0, vector > low, vector < high)

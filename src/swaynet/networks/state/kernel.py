@@ -1,13 +1,14 @@
-"""The state-space network's time loop and its adjoint, compiled, behind an autograd function.
+"""The state-space network's time loop, compiled.
 
-At each step the signals are [q, v, slip, hidden]: every mode's displacement q and scaled velocity
-v = q̇/ω, every hysteretic element's slip, and every hidden unit's output.
+At each step the signals are [q, v, relief, hidden]: every mode's displacement q and scaled velocity
+v = q̇/ω, the part of every hysteretic element's deformation that carries no force, and every
+hidden unit's output.
 
-    slip   = the slip so far, plus what `slip_step` adds as the deformation drive · q changes
-    hidden = activation(mixing · [q, v, slip], skew)
-    [q, v] at the next step = step · [q, v + kick · [slip, hidden], input, next input]
+    deformation = drive · q, which adds to the slip (`slip_step`) and so to the relief (`relief_of`)
+    hidden = activation(mixing · [q, v, relief], skew)
+    [q, v] at the next step = step · [q, v + kick · [relief, hidden], input, next input]
 
-Modes decay, and slips and hidden units are bounded, so a bounded input has a bounded response.
+Modes decay, and reliefs and hidden units are bounded, so a bounded input has a bounded response.
 """
 
 import math
@@ -22,8 +23,8 @@ from torch import Tensor
 
 from swaynet.records.event import Array
 
-SLIP_LIMIT = 200.0
-"""The largest slip, in yield deformations."""
+LIMIT = 200.0
+"""The largest slip or relief, in yield deformations."""
 _REACH = 4.0  # a hidden unit is nearly a polynomial well inside this, and saturates beyond it
 _NEGLIGIBLE = 1e-100  # a mode that has decayed to this stops, before denormals slow it
 
@@ -37,15 +38,23 @@ class Weights(NamedTuple):
     step: Any  # (modes, 2, 2 + 2 × inputs)
     drive: Any  # (elements, modes)
     onset: Any  # (elements, 3)
+    cracking: Any  # (elements,)
     mixing: Any  # (hidden, 2 × modes + elements)
     skew: Any  # (hidden,)
     kick: Any  # (modes, elements + hidden)
 
     def arrays(self) -> "Weights":
-        return Weights(*map(_array, self))
+        return Weights(*map(as_array, self))
 
 
-def _array(tensor: Tensor) -> Array:
+class History(NamedTuple):
+    """What one event leaves."""
+
+    signals: Array  # (steps, 2 × modes + elements + hidden)
+    slips: Array  # (steps, elements)
+
+
+def as_array(tensor: Tensor) -> Array:
     return tensor.detach().to("cpu", torch.float64).contiguous().numpy()
 
 
@@ -106,30 +115,48 @@ def onset_after(peak: float, onset: Array, j: int) -> tuple[float, float, float,
 
 
 @compiled
+def relief_of(
+    slip: float, deformation: float, peak: float, cracking: float
+) -> tuple[float, float, float, float, float]:
+    """The part of a deformation that carries no force, and its derivative by each argument.
+
+    Without `cracking` it is the slip, and unloading is elastic. With a `cracking` of 1, unloading
+    follows the secant from the peak to the origin.
+    """
+    intact = 1 / (1 + peak)
+    opening = (1 - intact) * deformation - slip
+    relief = slip + cracking * opening
+    if abs(relief) >= LIMIT:
+        return math.copysign(LIMIT, relief), 0.0, 0.0, 0.0, 0.0
+    by_peak = cracking * deformation * intact**2
+    return relief, 1 - cracking, cracking * (1 - intact), by_peak, opening
+
+
+@compiled
 def slip_at(
-    weights: Weights, signals: Array, t: int, j: int, onset: float
+    drive: Array, history: History, t: int, j: int, onset: float
 ) -> tuple[float, float, float, float]:
     """The derivatives of element j's slip at step t: by its slip and its deformation a step
     earlier, by its deformation now, and by its onset."""
-    column = 2 * len(weights.step) + j
-    if abs(signals[t, column]) == SLIP_LIMIT:
+    signals, slips = history
+    if abs(slips[t, j]) == LIMIT:
         return 0.0, 0.0, 0.0, 0.0
-    before = dot(weights.drive, j, signals, t - 1, 0)
-    change = dot(weights.drive, j, signals, t, 0) - before
-    parts = slip_step(before - signals[t - 1, column], change, onset)
+    before = dot(drive, j, signals, t - 1, 0)
+    parts = slip_step(before - slips[t - 1, j], dot(drive, j, signals, t, 0) - before, onset)
     return 1 - parts[1], parts[1] - parts[2], parts[2], parts[3]
 
 
 @compiled
-def _run(weights: Weights, inputs: Array, signals: Array) -> None:
-    step, drive, onset, mixing, skew, kick = weights
+def _run(weights: Weights, inputs: Array, history: History) -> None:
+    step, drive, onset, cracking, mixing, skew, kick = weights
+    signals, slips = history
     deformation, peak, onset_now = np.zeros(len(drive)), np.zeros(len(drive)), onset[:, 0].copy()
     modes, width = len(step), inputs.shape[1]
-    slips, hidden = 2 * modes, 2 * modes + len(drive)
+    reliefs, hidden = 2 * modes, 2 * modes + len(drive)
     for t in range(1, len(inputs)):
         for i in range(modes):
             q = signals[t - 1, i]
-            v = signals[t - 1, modes + i] + dot(kick, i, signals, t - 1, slips)
+            v = signals[t - 1, modes + i] + dot(kick, i, signals, t - 1, reliefs)
             for row in range(2):
                 total = step[i, row, 0] * q + step[i, row, 1] * v
                 for k in range(width):
@@ -137,120 +164,21 @@ def _run(weights: Weights, inputs: Array, signals: Array) -> None:
                     total += step[i, row, 2 + width + k] * inputs[t, k]
                 signals[t, row * modes + i] = 0.0 if abs(total) < _NEGLIGIBLE else total
         for j in range(len(drive)):
-            now, slip = dot(drive, j, signals, t, 0), signals[t - 1, slips + j]
+            now, slip = dot(drive, j, signals, t, 0), slips[t - 1, j]
             slip += slip_step(deformation[j] - slip, now - deformation[j], onset_now[j])[0]
-            slip = min(max(slip, -SLIP_LIMIT), SLIP_LIMIT)
-            signals[t, slips + j], deformation[j] = slip, now
+            slip = min(max(slip, -LIMIT), LIMIT)
+            slips[t, j], deformation[j] = slip, now
             if abs(slip) > peak[j]:
                 peak[j] = abs(slip)
                 onset_now[j] = onset_after(peak[j], onset, j)[0]
+            signals[t, reliefs + j] = relief_of(slip, now, peak[j], cracking[j])[0]
         for j in range(len(mixing)):
             signals[t, hidden + j] = activation(dot(mixing, j, signals, t, 0), skew[j])[0]
 
 
-def run(weights: Weights, inputs: Array) -> Array:
-    """The signals, (steps, 2 × modes + elements + hidden), of one event that starts at rest."""
-    signals = np.zeros((len(inputs), 2 * len(weights.step) + weights.kick.shape[1]))
-    _run(weights, inputs, signals)
-    return signals
-
-
-@compiled
-def _pull(
-    matrix: Array,
-    by_matrix: Array,
-    row: int,
-    signals: Array,
-    by_signals: Array,
-    t: int,
-    first: int,
-    by_total: float,
-) -> None:
-    """The adjoint of `dot`."""
-    for k in range(matrix.shape[1]):
-        by_matrix[row, k] += by_total * signals[t, first + k]
-        by_signals[t, first + k] += by_total * matrix[row, k]
-
-
-@compiled
-def _run_back(
-    weights: Weights, inputs: Array, signals: Array, by: Weights, by_inputs: Array, adjoint: Array
-) -> None:
-    """Add the gradients to `by` and `by_inputs`. `adjoint` comes in as that by `signals`."""
-    step, drive, onset, mixing, skew, kick = weights
-    modes, width = len(step), inputs.shape[1]
-    slips, hidden = 2 * modes, 2 * modes + len(drive)
-    peak_step = np.zeros((len(inputs), len(drive)), np.intp)  # of the largest slip so far
-    for t in range(1, len(inputs)):
-        for j in range(len(drive)):
-            last = peak_step[t - 1, j]
-            larger = abs(signals[t, slips + j]) > abs(signals[last, slips + j])
-            peak_step[t, j] = t if larger else last
-    for t in range(len(inputs) - 1, 0, -1):
-        for j in range(len(mixing)):
-            _, by_total, by_skew = activation(dot(mixing, j, signals, t, 0), skew[j])
-            by.skew[j] += adjoint[t, hidden + j] * by_skew
-            _pull(mixing, by.mixing, j, signals, adjoint, t, 0, adjoint[t, hidden + j] * by_total)
-        for j in range(len(drive)):
-            peak = signals[peak_step[t - 1, j], slips + j]
-            onset_now, by_peak, by_worn, by_rate = onset_after(abs(peak), onset, j)
-            by_slip, by_before, by_now, by_onset = slip_at(weights, signals, t, j, onset_now)
-            pulled = adjoint[t, slips + j]
-            adjoint[t - 1, slips + j] += pulled * by_slip
-            if by_now != 0:
-                by_onset *= pulled
-                by.onset[j, 0] += by_onset * (1 - by_worn)
-                by.onset[j, 1] += by_onset * by_worn
-                by.onset[j, 2] += by_onset * by_rate
-                adjoint[peak_step[t - 1, j], slips + j] += by_onset * by_peak * np.sign(peak)
-                _pull(drive, by.drive, j, signals, adjoint, t, 0, pulled * by_now)
-                _pull(drive, by.drive, j, signals, adjoint, t - 1, 0, pulled * by_before)
-        for i in range(modes):
-            v = signals[t - 1, modes + i] + dot(kick, i, signals, t - 1, slips)
-            by_v = 0.0
-            for row in range(2):
-                pulled = adjoint[t, row * modes + i]
-                by.step[i, row, 0] += pulled * signals[t - 1, i]
-                by.step[i, row, 1] += pulled * v
-                adjoint[t - 1, i] += pulled * step[i, row, 0]
-                by_v += pulled * step[i, row, 1]
-                for k in range(2 * width):
-                    by.step[i, row, 2 + k] += pulled * inputs[t - 1 + k // width, k % width]
-                    by_inputs[t - 1 + k // width, k % width] += pulled * step[i, row, 2 + k]
-            adjoint[t - 1, modes + i] += by_v
-            _pull(kick, by.kick, i, signals, adjoint, t - 1, slips, by_v)
-
-
-class _TimeLoop(torch.autograd.Function):
-    @staticmethod
-    def forward(context: Any, inputs: Tensor, *tensors: Tensor) -> Tensor:
-        weights = Weights(*tensors).arrays()
-        events = in_threads(lambda event: run(weights, event), _array(inputs))
-        signals = torch.from_numpy(np.stack(events)).to(inputs)
-        context.save_for_backward(inputs, signals, *tensors)
-        return signals
-
-    @staticmethod
-    @torch.autograd.function.once_differentiable
-    def backward(context: Any, by_signals: Tensor) -> tuple[Tensor, ...]:
-        inputs, signals, *tensors = context.saved_tensors
-        weights = Weights(*tensors).arrays()
-
-        def gradients(event: Array, history: Array, adjoint: Array) -> tuple[Array, ...]:
-            by, by_event = Weights(*map(np.zeros_like, weights)), np.zeros_like(event)
-            _run_back(weights, event, history, by, by_event, adjoint.copy())
-            return by_event, *by
-
-        events = in_threads(gradients, *map(_array, (inputs, signals, by_signals)))
-        by_inputs, *by_weights = (
-            torch.from_numpy(np.stack(part)).to(inputs) for part in zip(*events, strict=True)
-        )
-        return by_inputs, *(part.sum(0) for part in by_weights)
-
-
-def signals_of(weights: Weights, inputs: Tensor) -> Tensor:
-    """The differentiable signals, (events, steps, ·), for inputs of shape (events, steps, inputs).
-
-    The loop runs on the CPU, wherever the tensors are.
-    """
-    return _TimeLoop.apply(inputs, *weights)
+def run(weights: Weights, inputs: Array) -> History:
+    """One event from rest, for inputs of shape (steps, inputs)."""
+    widths = 2 * len(weights.step) + weights.kick.shape[1], len(weights.drive)
+    history = History(*(np.zeros((len(inputs), width)) for width in widths))
+    _run(weights, inputs, history)
+    return history

@@ -24,7 +24,8 @@ from swaynet.networks.state.system import System
 LINEAR_STEPS = 50_000
 """About how many time steps identify the modes."""
 _RUNG_STEPS, _WHOLE_STEPS = 120_000, 400_000  # and how many the nonlinear stages run through
-_WEAK = (0.1, 0.25)  # the opening of a record, as a share of the median peak; attempts alternate
+_WEAK = (0.25, 0.1, 0.03)  # where a record's opening may end, as shares of the median peak
+_ELASTIC = 0.01  # a linear error that shows an opening to be weak enough
 _RUNG = 1.35  # the ratio between the responses of two stages
 _CLOSE = 5e-3  # an error that needs nothing more
 _GOOD = 0.03  # an error that needs no other attempt
@@ -59,9 +60,11 @@ class Search:
     def improve(self, linear: Fit, attempts: int) -> Iterator[Scored]:
         """The best fit so far, after each stage of each attempt."""
         best, least = linear, linear.error(self._held_out)
-        for attempt in range(attempts):
-            level = _WEAK[attempt % len(_WEAK)] * self.train.peak(0.5)
-            for fit, error in self._attempt(linear, level):
+        weak, level = self._elastic(linear)
+        elastic, places = in_energy_units(weak, self.gauges, self.order, self._whole)
+        enough = max(0.5 * least, _CLOSE)
+        for _ in range(attempts):
+            for fit, error in self._attempt(elastic, places, level, enough):
                 richer = best is linear or len(fit.system.mixing) > len(best.system.mixing)
                 if error < (_GAIN if richer else 1) * least and not self._runs_away(fit):
                     best, least = fit, error
@@ -69,32 +72,37 @@ class Search:
             if best is linear or least < _GOOD:
                 return
 
-    def _attempt(self, linear: Fit, level: float) -> Iterator[Scored]:
-        """Elements; hidden units as well; and, if elements did little, hidden units alone."""
-        elastic, places = in_energy_units(
-            self._elastic(linear, level), self.gauges, self.order, self._whole
-        )
+    def _attempt(
+        self, elastic: System, places: Tensor, level: float, enough: float
+    ) -> Iterator[Scored]:
+        """Elements; hidden units too; and hidden units alone if elements do not reach `enough`."""
         error = math.inf
         if self.elements:
             fit, error = yield from self._add_elements(self._climb(elastic, level, places), places)
             if self.hidden and len(fit.system.drive) and error > _CLOSE:
                 yield self._settle(self._with_hidden_units(fit.system), 20)
-        if self.hidden and error > max(0.5 * linear.error(self._held_out), _CLOSE):
+        if self.hidden and error > enough:
             yield self._settle(self._climb(self._with_hidden_units(elastic), level), 30)
 
-    def _elastic(self, linear: Fit, level: float) -> Fit:
-        """The modes of responses below `level`, unless noise hides them there."""
-        train, val = self.train.below(level), self.val.below(level)
-        if not (train.inputs and val.inputs):
-            return linear
-        held_out, inputs = val.misfit(LINEAR_STEPS), linear.system.gain.shape[2]
-        fit, error = identify(train.misfit(LINEAR_STEPS), held_out, inputs, self.modes, slack=1.1)
-        return fit if error < 0.8 * linear.error(held_out) else linear
+    def _elastic(self, linear: Fit) -> tuple[Fit, float]:
+        """The modes of responses that are weak enough to be linear but not lost in noise, and the
+        level that those stay below."""
+        levels = [share * self.train.peak(0.5) for share in _WEAK]
+        found, least, inputs = (linear, levels[1]), math.inf, linear.system.gain.shape[2]
+        for level in levels:
+            train, val = self.train.below(level), self.val.below(level)
+            if not (train.inputs and val.inputs) or least < _ELASTIC:
+                break
+            held_out = val.misfit(LINEAR_STEPS)
+            fit, error = identify(train.misfit(LINEAR_STEPS), held_out, inputs, self.modes, 1.1)
+            if error < 0.8 * min(least, linear.error(held_out)):
+                found, least = (fit, level), error
+        return found
 
     def _climb(self, system: System, level: float, places: Tensor | None = None) -> System:
         """Fit ever larger responses from `level` up. Given `places`, add elements on the way."""
         top = self.train.peak(1.0)
-        for rung in np.geomspace(1, _RUNG**20, 21)[1:] * level:
+        for rung in np.geomspace(1, _RUNG**24, 25)[1:] * level:
             train = self.train.below(rung)
             if rung >= top:
                 break

@@ -12,7 +12,7 @@ from swaynet.networks.state.kernel import Weights
 Names = tuple[str, ...]
 
 POLES: Names = ("log_angle", "log_damping")
-ELEMENTS: Names = ("drive", "softening", "onset", "worn_onset", "log_wear")
+ELEMENTS: Names = ("drive", "softening", "onset", "worn_onset", "log_wear", "cracking")
 HIDDEN: Names = ("mixing", "skew", "force")
 
 _BOUNDS = {
@@ -23,13 +23,14 @@ _BOUNDS = {
     "onset": (-0.5, 0.99),
     "worn_onset": (-0.9, 0.99),
     "log_wear": (-4.0, 4.0),
+    "cracking": (0.0, 1.0),
 }
 
 
 class System(NamedTuple):
     """Damped modes, hysteretic elements that soften them, and a small network of forces.
 
-    An element's slip pushes back along the shape that deforms it, as a yielding spring's does.
+    An element takes force away along the shape that deforms it, as a yielding spring's does.
     Together the elements can take away all the stiffness in any shape but never more, so they
     cannot drive the modes.
     """
@@ -52,6 +53,8 @@ class System(NamedTuple):
     """(elements,) the same after a large slip (the Bauschinger effect)."""
     log_wear: Tensor
     """(elements,) −ln of the peak slip that takes the onset halfway to the worn one."""
+    cracking: Tensor
+    """(elements,) 0 unloads elastically, as steel does; 1 back to the origin, as concrete."""
     mixing: Tensor
     """(hidden, 2 × modes + elements) the weights on q, v and the elements' elastic parts."""
     skew: Tensor
@@ -63,7 +66,7 @@ class System(NamedTuple):
     def linear(cls, log_angle: Tensor, log_damping: Tensor, gain: Tensor) -> "System":
         """Modes alone."""
         modes = len(gain)
-        shapes = [(modes,), (0, modes), (0,), (0,), (0,), (0,), (0, 2 * modes), (0,), (modes, 0)]
+        shapes = [(modes,), (0, modes), *[(0,)] * 5, (0, 2 * modes), (0,), (modes, 0)]
         return cls(log_angle, log_damping, gain, *map(gain.new_zeros, shapes))
 
     @property
@@ -101,13 +104,14 @@ class System(NamedTuple):
             step=torch.cat(columns, -1),
             drive=self.drive,
             onset=torch.stack([*onsets, self._bounded("log_wear").exp()], 1),
+            cracking=self._bounded("cracking"),
             mixing=torch.cat([on_q + on_elastic @ self.drive, on_v, -on_elastic], 1),
             skew=self.skew,
-            kick=angle[:, None] * torch.cat([self._slip_force(), self.force], 1),
+            kick=angle[:, None] * torch.cat([self._relief_force(), self.force], 1),
         )
 
-    def _slip_force(self) -> Tensor:
-        """(modes, elements) the force on a mode per unit of slip."""
+    def _relief_force(self) -> Tensor:
+        """(modes, elements) the force on a mode per unit of an element's relief."""
         root = (self._bounded("compliance") / 2).exp()
         shapes = self.drive * root
         reactions = shapes.T * self._bounded("softening") / shapes.square().sum(1).clamp(min=1e-12)

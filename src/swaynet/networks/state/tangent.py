@@ -9,7 +9,17 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from swaynet.networks.state.kernel import Weights, activation, compiled, dot, onset_after, slip_at
+from swaynet.networks.state.kernel import (
+    History,
+    Weights,
+    activation,
+    compiled,
+    dot,
+    onset_after,
+    relief_of,
+    run,
+    slip_at,
+)
 from swaynet.records.event import Array
 
 Single = NDArray[np.float32]
@@ -65,32 +75,41 @@ def _add(tangent: Single, row: int, factors: Array, source: Single, first: int, 
 
 @compiled
 def _carry(
-    weights: Weights, seeds: Seeds, inputs: Array, signals: Array, steps: np.ndarray, out: Single
+    weights: Weights,
+    seeds: Seeds,
+    inputs: Array,
+    history: History,
+    steps: np.ndarray,
+    elements: int,
+    out: Single,
 ) -> None:
-    step, drive, onset, mixing, skew, kick = weights
-    modes, elements, width, size = len(step), len(drive), inputs.shape[1], out.shape[2]
-    slips, hidden = 2 * modes, 2 * modes + elements
+    step, drive, onset, cracking, mixing, skew, kick = weights
+    signals, slips = history
+    modes, width, size = len(step), inputs.shape[1], out.shape[2]
+    reliefs, hidden = 2 * modes, 2 * modes + len(drive)
     at_drive = step.size
     at_onset = at_drive + drive.size
-    at_mixing = at_onset + onset.size
+    at_cracking = at_onset + onset.size
+    at_mixing = at_cracking + cracking.size
     at_skew = at_mixing + mixing.size
     at_kick = at_skew + skew.size
     tangent = np.zeros((signals.shape[1], size), np.float32)
-    before = np.zeros((modes, size), np.float32)  # of q, a step earlier
-    slip_kick = np.zeros((modes, size), np.float32)  # kick · slip, which changes only in yielding
-    peak, peak_tangent = np.zeros(elements), np.zeros((elements, size), np.float32)
+    before = np.zeros((modes, size), np.float32)  # the tangent of q a step earlier
+    of_slip = np.zeros((elements, size), np.float32)
+    peak, of_peak = np.zeros(elements), np.zeros((elements, size), np.float32)
     work = np.zeros((1, size), np.float32)
     factors = np.zeros(signals.shape[1] + 2 * width)
     done = 1 if steps[0] == 0 else 0
     for t in range(1, steps[-1] + 1):
         for i in range(modes):
             for p in range(size):
-                work[0, p] = tangent[modes + i, p] + slip_kick[i, p]
-                before[i, p] = tangent[i, p]
-            _add(work, 0, kick[i, elements:], tangent, hidden, len(mixing))
-            _seed(work, 0, seeds, at_kick + i * kick.shape[1], kick.shape[1], signals[t - 1], slips)
+                work[0, p], before[i, p] = tangent[modes + i, p], tangent[i, p]
+            _add(work, 0, kick[i], tangent, reliefs, elements)
+            _add(work, 0, kick[i, len(drive) :], tangent, hidden, len(mixing))
+            first = at_kick + i * kick.shape[1]
+            _seed(work, 0, seeds, first, kick.shape[1], signals[t - 1], reliefs)
             factors[0] = signals[t - 1, i]
-            factors[1] = signals[t - 1, modes + i] + dot(kick, i, signals, t - 1, slips)
+            factors[1] = signals[t - 1, modes + i] + dot(kick, i, signals, t - 1, reliefs)
             for k in range(width):
                 factors[2 + k], factors[2 + width + k] = inputs[t - 1, k], inputs[t, k]
             for row in range(2):
@@ -100,32 +119,37 @@ def _carry(
                 first = (2 * i + row) * step.shape[2]
                 _seed(tangent, row * modes + i, seeds, first, step.shape[2], factors, 0)
         for j in range(elements):
-            if signals[t, slips + j] == signals[t - 1, slips + j]:
-                continue
-            onset_now, by_peak, by_worn, by_rate = onset_after(peak[j], onset, j)
-            by_slip, by_before, by_now, by_onset = slip_at(weights, signals, t, j, onset_now)
-            a, b = np.float32(by_slip - 1), np.float32(by_onset * by_peak)
+            if slips[t, j] != slips[t - 1, j]:
+                onset_now, by_peak, by_worn, by_rate = onset_after(peak[j], onset, j)
+                by_slip, by_before, by_now, by_onset = slip_at(drive, history, t, j, onset_now)
+                a, b = np.float32(by_slip), np.float32(by_onset * by_peak)
+                for p in range(size):
+                    of_slip[j, p] = a * of_slip[j, p] + b * of_peak[j, p]
+                for i in range(modes):
+                    a, b = np.float32(by_before * drive[j, i]), np.float32(by_now * drive[j, i])
+                    for p in range(size):
+                        of_slip[j, p] += a * before[i, p] + b * tangent[i, p]
+                    factors[i] = by_before * signals[t - 1, i] + by_now * signals[t, i]
+                _seed(of_slip, j, seeds, at_drive + j * modes, modes, factors, 0)
+                factors[0], factors[1] = by_onset * (1 - by_worn), by_onset * by_worn
+                factors[2] = by_onset * by_rate
+                _seed(of_slip, j, seeds, at_onset + 3 * j, 3, factors, 0)
+            if abs(slips[t, j]) > peak[j]:
+                peak[j], a = abs(slips[t, j]), np.float32(np.sign(slips[t, j]))
+                for p in range(size):
+                    of_peak[j, p] = a * of_slip[j, p]
+            _, by_slip, by_now, by_peak, factors[0] = relief_of(
+                slips[t, j], dot(drive, j, signals, t, 0), peak[j], cracking[j]
+            )
+            a, b = np.float32(by_slip), np.float32(by_peak)
             for p in range(size):
-                work[0, p] = a * tangent[slips + j, p] + b * peak_tangent[j, p]
-            for i in range(modes):
-                a, b = np.float32(by_before * drive[j, i]), np.float32(by_now * drive[j, i])
-                for p in range(size):
-                    work[0, p] += a * before[i, p] + b * tangent[i, p]
-                factors[i] = by_before * signals[t - 1, i] + by_now * signals[t, i]
-            _seed(work, 0, seeds, at_drive + j * modes, modes, factors, 0)
-            factors[0], factors[1] = by_onset * (1 - by_worn), by_onset * by_worn
-            factors[2] = by_onset * by_rate
-            _seed(work, 0, seeds, at_onset + 3 * j, 3, factors, 0)
-            for p in range(size):
-                tangent[slips + j, p] += work[0, p]
-            if abs(signals[t, slips + j]) > peak[j]:
-                peak[j], a = abs(signals[t, slips + j]), np.float32(np.sign(signals[t, slips + j]))
-                for p in range(size):
-                    peak_tangent[j, p] = a * tangent[slips + j, p]
-            for i in range(modes):
-                a = np.float32(kick[i, j])
-                for p in range(size):
-                    slip_kick[i, p] += a * work[0, p]
+                tangent[reliefs + j, p] = a * of_slip[j, p] + b * of_peak[j, p]
+            _seed(tangent, reliefs + j, seeds, at_cracking + j, 1, factors, 0)
+            if by_now != 0:
+                for i in range(modes):
+                    factors[i], factors[modes + i] = by_now * drive[j, i], by_now * signals[t, i]
+                _add(tangent, reliefs + j, factors, tangent, 0, modes)
+                _seed(tangent, reliefs + j, seeds, at_drive + j * modes, modes, factors, modes)
         for j in range(len(mixing)):
             _, by_total, factors[0] = activation(dot(mixing, j, signals, t, 0), skew[j])
             for p in range(size):
@@ -144,11 +168,15 @@ def _carry(
 
 
 def sensitivities(
-    weights: Weights, seeds: Seeds, inputs: Array, signals: Array, steps: np.ndarray
+    weights: Weights, seeds: Seeds, inputs: Array, steps: np.ndarray, elements: int
 ) -> Single:
-    """∂signals / ∂parameters at the ascending `steps` of one event: (steps, signals, parameters)."""
+    """∂signals / ∂parameters at one event's ascending `steps`: (steps, signals, parameters).
+
+    Only the first `elements` are followed; any others must have no force.
+    """
+    history = run(weights, inputs)
     padded = -(-seeds.parameters // _VECTOR) * _VECTOR
-    out = np.zeros((len(steps), signals.shape[1], padded), np.float32)
+    out = np.zeros((len(steps), history.signals.shape[1], padded), np.float32)
     if len(steps):
-        _carry(weights, seeds, inputs, signals, steps, out)
+        _carry(weights, seeds, inputs, history, steps, elements, out)
     return out[..., : seeds.parameters]
