@@ -67,18 +67,17 @@ def _module(config: DictConfig, settings: dict[str, Any]) -> TaskModule:
     network = build(
         DictConfig({**settings["model"]["network"], "_partial_": True}), "model.network"
     )
-    data = _data(config, settings["data"], task)
+    data = _data(config, settings, task)
     return _TASKS[task][1](network, data, recipe, seed)
 
 
 def _data(config: DictConfig, settings: dict[str, Any], task: str) -> EventData:
     """`data` holds the settings of both the source of events and the DataModule."""
-    source, module = _SOURCES[choice(settings["source"], "data.source", _SOURCES)], _TASKS[task][0]
+    data = settings["data"]
+    source, module = _SOURCES[choice(data["source"], "data.source", _SOURCES)], _TASKS[task][0]
     taken = {each: list(inspect.signature(each).parameters) for each in (source, module)}
-    known_keys(settings, "data", ["task", "source", "window", *taken[source], *taken[module]])
-    of_source, of_module = (
-        {k: settings[k] for k in keys if k in settings} for keys in taken.values()
-    )
+    known_keys(data, "data", ["task", "source", "window", *taken[source], *taken[module]])
+    of_source, of_module = ({k: data[k] for k in keys if k in data} for keys in taken.values())
     if source is sources.from_files:
         for group in ("structure", "earthquake", "integrator"):
             if group in config:
@@ -89,7 +88,7 @@ def _data(config: DictConfig, settings: dict[str, Any], task: str) -> EventData:
     structure = build(config.structure, "structure")
     integrator = build(config.integrator, "integrator")
     motions = build(config.earthquake, "earthquake")
-    if not is_follower("train"):
+    if not is_follower(settings):
         print(structure.describe(), end="\n\n", flush=True)
     return module(source(structure, motions, integrator, **of_source), **of_module)
 
