@@ -51,7 +51,7 @@ PAPER_TRENDS = {
 }
 PARTS = {STRIDE: "strides", BUILDINGS: "buildings", LOST: "lost"}
 PAPER_NRMSE = (0.059, 0.085)  # Model 3, on its two test records
-PAPER_PEAK_ERROR = 0.3764  # Model 3, on the harder one
+PAPER_PEAK_ERROR = 0.3764  # Model 3, the larger of the two
 SIMILAR = 1.1  # the paper's RMSE varies by 6% over the strides, which it calls similar
 MEASURES = {
     "RMSE [m]": "rmse",
@@ -151,7 +151,7 @@ def model_claims(groups: dict[str, list[Run]]) -> list[Row]:
 
     def reaches(name: str, label: str, limit: float) -> Row:
         found = median(groups[name], MEASURES[label])
-        text = f"{name} reaches the paper's {label} of {limit:.1%} on its harder record"
+        text = f"{name} reaches the paper's {label} on its worse record, {limit:.1%}"
         return claim(text, None if found is None else found <= limit, listed([found]))
 
     return [
