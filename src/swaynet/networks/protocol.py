@@ -82,7 +82,8 @@ class Traits:
 
     @classmethod
     def of(cls, network: nn.Module) -> "Traits":
-        return cls(**{f.name: getattr(network, f.name, f.default) for f in fields(cls)})
+        found: Any = {f.name: getattr(network, f.name, f.default) for f in fields(cls)}
+        return cls(**found)
 
 
 class FittedShapes(nn.Module):

@@ -13,7 +13,7 @@ class Score:
     """The error of one channel in one event. Peaks, `mae` and `mse` are in the channel's unit.
 
     `relative_l2` is ‖estimate − truth‖ / ‖truth‖, so an estimate of zero scores 1. `nrmse` is the
-    RMSE over the truth's range. `intensity` is the RMS of the event's inputs, over their training RMS.
+    RMSE over the truth's range. `intensity` is the RMS of the event's inputs over that in training.
     """
 
     event: str
