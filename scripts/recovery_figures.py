@@ -78,17 +78,14 @@ def train(overrides: list[str], out: Path) -> tuple[float, float, float]:
 
 
 def recovery_seconds(checkpoint: Path, buildings: int) -> float:
-    """The best of three times to recover a fifth of the buildings in a 60 s event."""
+    """The time of a freshly loaded model to recover a fifth of the buildings in a 60 s event."""
     motion = el_centro()[0]
     motion = replace(motion, acceleration=np.resize(motion.acceleration, round(60 / motion.dt)))
     event = simulate_events(make_region(buildings=buildings), [motion])[0]
     event = event.select([name for column, name in enumerate(event.names[1:]) if column % 5])
-    model, times = swaynet.load(checkpoint), []
-    for _ in range(3):
-        start = time.perf_counter()
-        model.recover(event)
-        times.append(time.perf_counter() - start)
-    return min(times)
+    model, start = swaynet.load(checkpoint), time.perf_counter()
+    model.recover(event)
+    return time.perf_counter() - start
 
 
 def report(name: str, case: Case, overrides: list[str], out: Path) -> bool:

@@ -150,7 +150,7 @@ class Evidence:
     def settle(self, response: ModalResponse, disturbance: Disturbance) -> Tensor:
         """Estimate all that is the events' own under a fitted model. Returns the free decays."""
         basis = response.basis(self.at)
-        transfer = response.transfer(self.at, basis)
+        transfer = response.transfer(self.at)
         self.start(transfer)
         self.ring_down(basis, self.posterior(transfer, disturbance), 12)
         # With no more channels than inputs, noise that the training events lacked would be taken

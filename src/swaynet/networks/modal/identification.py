@@ -93,7 +93,7 @@ class _Fit:
         train = self.train
         for step in range(steps):
             basis = self.response.basis(train.at)
-            transfer = self.response.transfer(train.at, basis)
+            transfer = self.response.transfer(train.at)
             if step % 2 == 1:
                 train.ring_down(basis, train.posterior(transfer, self.disturbance), 15)
             self.disturbance = train.adapt(transfer, self.disturbance, flat)

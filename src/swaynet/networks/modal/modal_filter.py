@@ -8,15 +8,15 @@ from torch import Tensor, nn
 from swaynet.networks.modal.evidence import Disturbance, Evidence, band_weights
 from swaynet.networks.modal.identification import identify
 from swaynet.networks.modal.posterior import power
-from swaynet.networks.modal.response import ModalResponse, combined
+from swaynet.networks.modal.response import ModalResponse, warped
 from swaynet.networks.protocol import FittedShapes
 from swaynet.scoring.wiener import fast_size
 
 LONGEST_RING_DOWN = 2**15
 """Steps of padding, at most."""
-NEGLIGIBLE = 1e-8
-"""The share of an estimate's energy that may be left out at high frequencies."""
-CHUNK = 2**16
+MOST_HEARD = 32
+"""More surviving channels than this add time, and next to nothing to what is known of the inputs."""
+CHUNK = 2**15
 """Modes times frequencies that are evaluated at once, so that they stay in the cache."""
 
 
@@ -78,38 +78,56 @@ class ModalFilter(FittedShapes):
     def forward(self, signals: Tensor, lost: Tensor) -> Tensor:
         """The `lost` channels of `signals` (steps, channels), as (steps, lost channels)."""
         response, typical = self.response(), int(self.typical_steps)
-        seen, wanted = response.of_channels(~lost), response.of_channels(lost)
-        disturbance = Disturbance(self.sensor[:, ~lost], self.unshared[:, ~lost])
-        signals, steps = signals[:, ~lost], len(signals)
+        heard = self._most_telling(signals, (~lost).nonzero()[:, 0])
+        seen, wanted = response.of_channels(heard), response.of_channels(lost)
+        disturbance = Disturbance(self.sensor[:, heard], self.unshared[:, heard])
+        signals, steps = signals[:, heard], len(signals)
         with torch.no_grad():
             evidence = Evidence([signals], signals.any(dim=0, keepdim=True), typical)
-            decay = evidence.settle(seen, disturbance).transpose(0, 1)
-            highest = _bandwidth(evidence, seen, wanted, disturbance)
+            decay = evidence.settle(seen, disturbance).permute(1, 2, 0)
         size = fast_size(steps + _ring_down_steps(response))
         at = torch.fft.rfftfreq(size, dtype=signals.dtype, device=signals.device)
-        at = at[at <= highest]
-        recorded = torch.fft.rfft(signals, size, dim=0)[: len(at)]
-        chunk = max(CHUNK // seen.frequency.numel(), 64)
-        pieces = []
-        for part, spectra in zip(at.split(chunk), recorded.split(chunk), strict=True):
-            basis = seen.basis(part)
-            tail = combined(decay, basis)[:, 0] * torch.exp(-2j * math.pi * steps * part)
-            transfer = seen.transfer(part, basis)
-            posterior = evidence.posterior(transfer, disturbance, band_weights(part, typical))
-            inputs = posterior.mean((spectra + tail.T)[:, None])
-            pieces.append((wanted.transfer(part) * inputs).sum(dim=-1))
-        return torch.fft.irfft(torch.cat(pieces), size, dim=0)[:steps]
+        tail = _on_grid(seen, decay, at)[..., 0] * torch.exp(-2j * math.pi * steps * at)[:, None]
+        into, out_of = (
+            _on_grid(each, each.residues, at) * each.derivative(at).permute(2, 0, 1)
+            for each in (seen, wanted)
+        )
+        posterior = evidence.posterior(into, disturbance, band_weights(at, typical))
+        inputs = posterior.mean((torch.fft.rfft(signals, size, dim=0) + tail)[:, None])
+        return torch.fft.irfft((out_of * inputs).sum(dim=-1), size, dim=0)[:steps]
+
+    @torch.no_grad()
+    def _most_telling(self, signals: Tensor, survivors: Tensor) -> Tensor:
+        """Up to `MOST_HEARD` of the numbered `survivors`: band by band, those with most leverage."""
+        if len(survivors) <= MOST_HEARD:
+            return survivors
+        signals = signals[:, survivors]
+        evidence = Evidence([signals], signals.any(dim=0, keepdim=True), int(self.typical_steps))
+        transfer = self.response().of_channels(survivors).transfer(evidence.at)
+        evidence.start(transfer)
+        disturbance = Disturbance(self.sensor[:, survivors], self.unshared[:, survivors])
+        leverage = evidence.bands.T @ evidence.posterior(transfer, disturbance).leverage[:, 0]
+        ranks = leverage.argsort(dim=1, descending=True, stable=True).argsort(dim=1)
+        return survivors[ranks.amin(dim=0).argsort(stable=True)[:MOST_HEARD]]
 
 
-def _bandwidth(
-    evidence: Evidence, seen: ModalResponse, wanted: ModalResponse, disturbance: Disturbance
-) -> float:
-    """The frequency [cycles per step] above which every estimate has next to no energy."""
-    inputs = evidence.posterior(seen.transfer(evidence.at), disturbance).mean(evidence.spectra)
-    energy = power((wanted.transfer(evidence.at) * inputs).sum(dim=-1)) * evidence.width[:, None]
-    above = energy.flip(0).cumsum(dim=0).flip(0)
-    needed = int((above > NEGLIGIBLE * above[0]).any(dim=1).sum())
-    return float(evidence.at[needed]) if needed < len(above) else 0.5
+def _on_grid(response: ModalResponse, weights: Tensor, at: Tensor) -> Tensor:
+    """`response.superposed` on an even grid, as (frequencies, channels, n).
+
+    Well above the last resonance it is smooth, so there it is interpolated.
+    """
+    resonant = response.active & (response.damping < 0.2)
+    last = torch.where(resonant, response.frequency, 0).max().clamp(min=0.05)
+    sharp = min(int((warped(at) < 1.3 * last).sum()), len(at) - 1)
+    count = (len(at) - sharp) // max(len(at) // 1000, 1) + 2
+    smooth = torch.linspace(float(at[sharp]), 0.5, count, dtype=at.dtype, device=at.device)
+    parts = torch.cat([at[:sharp], smooth]).split(max(CHUNK // response.frequency.numel(), 64))
+    values = torch.cat([response.superposed(weights, part) for part in parts], dim=-1)
+    halves = (
+        nn.functional.interpolate(half, len(at) - sharp, mode="linear", align_corners=True)
+        for half in (values.real[..., sharp:], values.imag[..., sharp:])
+    )
+    return torch.cat([values[..., :sharp], torch.complex(*halves)], dim=-1).permute(2, 0, 1)
 
 
 def _ring_down_steps(response: ModalResponse) -> int:

@@ -44,11 +44,16 @@ class Posterior:
         mean = self.mean(spectra) if mean is None else mean
         return self.weight * (spectra - mean @ self.transfer.mT)
 
+    @property
+    def leverage(self) -> Tensor:
+        """How far each channel decides its own fitted value, from 0 to 1."""
+        spread = side_by_side(self.covariance.flatten(-2)) @ side_by_side(self._outer).mT
+        return self.weight * spread
+
     @cached_property
     def sharpness(self) -> Tensor:
         """The diagonal of S⁻¹: one over each channel's variance, given all the others."""
-        spread = side_by_side(self.covariance.flatten(-2)) @ side_by_side(self._outer).mT
-        return self.weight * (1 - self.weight * spread).clamp(min=1e-12)
+        return self.weight * (1 - self.leverage).clamp(min=1e-12)
 
     def cost(self, spectra: Tensor) -> Tensor:
         """The negative log-likelihood, Yᴴ S⁻¹ Y + log det S, (frequencies, events)."""

@@ -47,10 +47,18 @@ class ModalResponse:
         rate = 2j * math.pi * at
         return torch.stack([torch.ones_like(rate), rate, rate * rate])[self.order, None]
 
-    def transfer(self, at: Tensor, basis: Tensor | None = None) -> Tensor:
+    def superposed(self, weights: Tensor, at: Tensor) -> Tensor:
+        """`weights` (channels, terms, n) times `basis`, without forming it: (channels, n, at)."""
+        at = warped(at)
+        a, b, d = weights.tensor_split([self.frequency.shape[1], -1], dim=1)
+        both = torch.cat([a, b / self.frequency[..., None]], dim=-1) * self.active[..., None]
+        modes = frequency_response(self.frequency, self.damping, at)
+        direct, rate = combined(both.mT, modes).chunk(2, dim=1)
+        return direct + rate * (1j * at) + d.mT
+
+    def transfer(self, at: Tensor) -> Tensor:
         """H, as (frequencies, channels, inputs)."""
-        basis = self.basis(at) if basis is None else basis
-        return (combined(self.residues.mT, basis) * self.derivative(at)).permute(2, 0, 1)
+        return (self.superposed(self.residues, at) * self.derivative(at)).permute(2, 0, 1)
 
     def pole_slopes(self, at: Tensor, basis: Tensor) -> Tensor:
         """∂H by each log frequency, then each log damping: (channels, 2 × modes, inputs, at)."""
