@@ -51,7 +51,9 @@ def _log_summary(
     compared = {f"test/{name}": metrics["test"][name] for name in _COMPARED}
     best = min(each["relative_l2_median"] for each in metrics["baselines"].values())
     compared |= {"test/best_baseline": best, "train_seconds": metrics["train_seconds"]}
-    settings = {key: value for key, value in config.items() if key != "out"}
+    # The tab shows the first few settings in alphabetical order, capitals first.
+    settings = {key: value for key, value in config.items() if key not in ("out", "seed")}
+    settings |= {"Model": metrics["model"], "Seed": metrics["seed"]}
     logger.log_hyperparams(settings, compared, step=metrics["epochs"])
     rest = {f"test/{name}": value for name, value in metrics["test"].items()}
     logger.log_metrics({k: v for k, v in rest.items() if k not in compared}, metrics["epochs"])
