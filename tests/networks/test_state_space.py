@@ -186,3 +186,9 @@ def test_every_parameter_gets_a_gradient(yielding):
 def test_a_bad_size_is_refused_by_name(setting):
     with pytest.raises(InputError, match=next(iter(setting))):
         StateSpace(layout(["m"]), **setting)
+
+
+def test_physics_alone_refuses_a_building_that_would_take_too_long():
+    examples = Examples([torch.ones(9, 1)], None, torch.ones(63), lambda inputs, outputs: outputs)
+    with pytest.raises(InputError, match="at most 20 stories"):
+        StateSpace(layout(["m"] * 63)).initialise(examples, examples)

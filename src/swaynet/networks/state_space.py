@@ -19,7 +19,7 @@ from swaynet.networks.state.system import System
 
 _ORDERS = {"displacement": 0, "velocity": 1, "acceleration": 2}
 _LINEAR = 1e-5  # a validation error that leaves nothing for a nonlinear model
-_MOST_PHYSICS_OUTPUTS = 90
+_MOST_PHYSICS_OUTPUTS = 60  # the equations couple all outputs, so more take too long
 
 
 class StateSpace(FittedShapes):
@@ -81,7 +81,8 @@ class StateSpace(FittedShapes):
         """Identify the modes, and then a nonlinear model if one validates better."""
         inputs = len(self.layout.inputs)
         if train.targets is None or val.targets is None:
-            self._adopt(identify(*map(self._physics, (train, val)), inputs, self.most_modes)[0])
+            fit, _ = identify(self._physics(train), self._physics(val), inputs, self.most_modes)
+            self._adopt(fit)
             return
         fitted = Histories([self._columns(event) for event in train.inputs], train.targets)
         held_out = Histories([self._columns(event) for event in val.inputs], val.targets)
