@@ -15,7 +15,7 @@ from swaynet.scoring.wiener import fast_size
 LONGEST_RING_DOWN = 2**15
 """Steps of padding, at most."""
 MOST_HEARD = 32
-"""More surviving channels than this add time, and next to nothing to what is known of the inputs."""
+"""More survivors than this add time, and next to nothing to what is known of the inputs."""
 CHUNK = 2**15
 """Modes times frequencies that are evaluated at once, so that they stay in the cache."""
 
@@ -98,7 +98,7 @@ class ModalFilter(FittedShapes):
 
     @torch.no_grad()
     def _most_telling(self, signals: Tensor, survivors: Tensor) -> Tensor:
-        """Up to `MOST_HEARD` of the numbered `survivors`: band by band, those with most leverage."""
+        """Up to `MOST_HEARD` of the `survivors`: band by band, those with most leverage."""
         if len(survivors) <= MOST_HEARD:
             return survivors
         signals = signals[:, survivors]
