@@ -14,7 +14,7 @@ MOST_TRIALS, MOST_PATTERNS = 48, 24
 MOST_CHANNEL_TRIALS = 2000
 """Bounds trials × channels, since many channels give many scores in one trial."""
 MOST_DOUBT = 2.0
-"""The most that other channels may hold against a filter: its squared error over the blend's."""
+"""Where a filter beats the blend, the most that its squared error elsewhere counts."""
 LEAST_SHARE = 0.04
 """A filter with a smaller mean share is not worth its time."""
 
@@ -93,7 +93,10 @@ class Trials:
             own = own.index_add(0, self.channel_of, relative)
             average = relative.mean(dim=0)
             shrink = (MOST_DOUBT / average.diagonal().clamp(min=MOST_DOUBT)).sqrt()
-            own += 2 * torch.where(own[:, :1, :1] > 0, average * shrink * shrink[:, None], average)
+            shrink = torch.where(
+                own.diagonal(dim1=1, dim2=2) < (own @ mix @ mix)[:, None], shrink, 1
+            )
+            own += 2 * average * shrink[:, None] * shrink[..., None]
             choices.append(torch.stack([_best_mix(each) for each in own], dim=1))
         shares = torch.stack(choices).mean(dim=0)
         needed = (shares.mean(dim=1) > LEAST_SHARE) | (shares.amax(dim=1) > 0.25)
