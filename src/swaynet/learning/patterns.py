@@ -8,6 +8,7 @@ import numpy as np
 
 from swaynet.errors import InputError
 from swaynet.inference.running import Mask
+from swaynet.networks.modal.study import loss_groups
 from swaynet.records.event import Channel
 
 _CHANNEL_BUDGET = 1024  # patterns × channels per event, which keeps the work linear in the channels
@@ -20,15 +21,11 @@ class LossPatterns:
     """
 
     def __init__(self, channels: Sequence[Channel], lost: int) -> None:
-        owners = [channel.building or channel.name for channel in channels]
-        if len(set(owners)) == 1:
-            owners = [channel.name for channel in channels]
-        numbers = {owner: number for number, owner in enumerate(dict.fromkeys(owners))}
-        self._owner = np.array([numbers[owner] for owner in owners])
-        self._count = len(numbers)
+        self._owner = loss_groups(channels).numpy()
+        self._count = int(self._owner.max()) + 1
         self._budget = max(4, _CHANNEL_BUDGET // len(channels))
         if self._count < 2:
-            raise InputError(f"recovery needs two channels or more, not only '{owners[0]}'")
+            raise InputError(f"recovery needs two channels or more, not only '{channels[0].name}'")
         if isinstance(lost, bool) or not isinstance(lost, int) or not 1 <= lost < self._count:
             raise InputError(
                 f"data.lost must be from 1 to {self._count - 1} for {self._count} "
