@@ -33,7 +33,7 @@ def check(filled: Array, missing: Mask, rebuild: Rebuild, calibration: Calibrati
     `filled` is the scaled event with its `missing` samples estimated.
     """
     signals, known = np.nan_to_num(filled), ~missing
-    absent = ~known.any(axis=0)
+    absent = np.asarray(missing.all(axis=0))
 
     def excess(left_out: Mask) -> Array:
         survivors, found = np.flatnonzero(~left_out), np.zeros(len(left_out))
