@@ -24,6 +24,12 @@ import swaynet
 MODELS = Path("outputs/scaling").resolve()
 (MOTION,) = swaynet.el_centro()
 LONG = replace(MOTION, acceleration=np.tile(MOTION.acceleration, 10))
+# A child's peak memory starts at its parent's, so a small process stands between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def building(stories: int) -> tuple[swaynet.ShearBuilding, list[str]]:
@@ -36,11 +42,9 @@ def building(stories: int) -> tuple[swaynet.ShearBuilding, list[str]]:
 def report(label: str, words: list[str], call: Callable[[], object] | None = None) -> None:
     """Print one row: the command's time and memory, and the Python call's time."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "swaynet", *words], stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise SystemExit(f"swaynet {' '.join(words)} failed")
-    command = f"{time.perf_counter() - start:.1f} s | {usage.ru_maxrss / 1024:,.0f} MB"
+    arguments = [sys.executable, "-c", PEAK_MEMORY, sys.executable, "-m", "swaynet", *words]
+    kilobytes = int(subprocess.run(arguments, check=True, stdout=subprocess.PIPE).stdout)
+    command = f"{time.perf_counter() - start:.1f} s | {kilobytes / 1024:,.0f} MB"
     python = f"{best_time(call, 2)[0] * 1e3:,.1f} ms" if call else ""
     print(f"| `{words[0]}` | {label} | {command} | {python} |", flush=True)
 
