@@ -4,7 +4,7 @@ import numpy as np
 
 from swaynet.inference.gaps import spans
 from swaynet.inference.running import Mask
-from swaynet.inference.scaling import peaks
+from swaynet.inference.scaling import peaks, ranges
 from swaynet.records.event import Array, Event
 
 _FLAT_SPAN = 1.0  # s
@@ -19,18 +19,18 @@ def flat_samples(values: Array, dt: float) -> Mask:
     near their strongest inside.
     """
     known = ~np.isnan(values)
-    flat = known & (_range(values) == 0)
+    flat = known & (ranges(values) == 0)
     live = known.any(axis=0) & ~flat.any(axis=0)
     second = max(20, round(_FLAT_SPAN / dt))
     repeats = np.diff(values, axis=0) == 0
-    whole = _range(values)
+    whole = ranges(values)
     for channel in np.flatnonzero(live & (repeats.sum(axis=0) >= second)):
         for start, last in spans(repeats[:, channel]):
             if last - start < second:
                 continue
             sides = (values[max(0, start - second) : start], values[last + 1 : last + 1 + second])
-            shaking = sum(_range(side)[channel] > 0.1 * whole[channel] for side in sides)
-            inside = _range(values[start : last + 1])
+            shaking = sum(ranges(side)[channel] > 0.1 * whole[channel] for side in sides)
+            inside = ranges(values[start : last + 1])
             others = float(np.median((inside / whole)[inside > 0])) if (inside > 0).any() else 0
             if shaking == 2 or others > (0.1 if shaking else 0.5):
                 flat[start : last + 1, channel] = True
@@ -46,8 +46,8 @@ def clipped(values: Array) -> Mask:
 
 def opening_share(event: Event) -> float:
     """How hard the typical channel shakes as the record starts, as a share of its hardest."""
-    whole = _range(event.values)
-    opening = _range(event.values[: max(3, round(_OPENING / event.dt))])
+    whole = ranges(event.values)
+    opening = ranges(event.values[: max(3, round(_OPENING / event.dt))])
     return float(np.median(opening[whole > 0] / whole[whole > 0])) if whole.any() else 0.0
 
 
@@ -59,9 +59,3 @@ def stuck_from(signal: Array, dt: float) -> int | None:
         if last - start >= second and np.ptp(before) > 0.15 * np.ptp(signal):
             return start
     return None
-
-
-def _range(values: Array) -> Array:
-    """Each column's greatest known value minus its least; zero if it has none."""
-    high = np.fmax.reduce(values, axis=0, initial=-np.inf)
-    return np.maximum(high - np.fmin.reduce(values, axis=0, initial=np.inf), 0)

@@ -16,7 +16,7 @@ from swaynet.dynamics.region import Region
 from swaynet.errors import InputError
 from swaynet.inference.drifts import MonitoredBuilding
 from swaynet.inference.running import Mask
-from swaynet.inference.scaling import Scaling, columns, peaks
+from swaynet.inference.scaling import Scaling, columns, peaks, ranges
 from swaynet.learning.batches import Batch, Batches, Indices
 from swaynet.learning.sources import EventSets
 from swaynet.networks.protocol import Examples, Layout, Traits
@@ -42,11 +42,11 @@ class EventData(pl.LightningDataModule, ABC):
 
     layout: Layout
     scaling: Scaling
+    untrained: list[str]
 
     def __init__(self, sets: EventSets, inputs: Sequence[Channel], outputs: Sequence[Channel]):
         super().__init__()
         self.sets = sets
-        self.untrained = untrained_channels(sets)
         dt = sets.train[0].dt
         duration = dt * max(event.steps - 1 for event in sets.train)
         self.layout = Layout(tuple(inputs), tuple(outputs), dt, duration, len(sets.train))
@@ -169,7 +169,7 @@ def channels_of(events: Sequence[Event]) -> list[Channel]:
             raise InputError(
                 f"{event.name} has {count} channels called '{name}' but for letter case"
             )
-        moves = np.fmax.reduce(event.values, axis=0) > np.fmin.reduce(event.values, axis=0)
+        moves = ranges(event.values) > 0
         for channel in np.array(event.channels)[moves]:
             found.setdefault(channel.name.casefold(), channel)
     return list(found.values())

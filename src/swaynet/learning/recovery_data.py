@@ -57,14 +57,13 @@ class RecoveryData(EventData):
             found = [channel for channel in found if channel.story != 0]
         if not found:
             raise InputError("no channel moves in any training event")
-        untrained = untrained_channels(sets)
         self.patterns, self.stride = LossPatterns(found, lost), stride
         parts = {
             part: [_usable(event, found) for event in getattr(sets, part)]
             for part in ("train", "val", "test")
         }
         super().__init__(on_one_grid(replace(sets, **parts), "sinc"), found, found)  # type: ignore[arg-type]
-        self.untrained = untrained
+        self.untrained = untrained_channels(sets)
         scale = root_mean_square([event.values for event in self.sets.train], found)
         self.scaling = Scaling(scale, scale)
 

@@ -15,7 +15,16 @@ from swaynet.inference.prediction import require_whole
 from swaynet.inference.running import respond
 from swaynet.inference.scaling import Scaling, columns, root_mean_square
 from swaynet.learning.batches import Batch, Indices, in_groups, padded
-from swaynet.learning.data import Estimator, EventData, Make, Plan, Trial, channels_of, named
+from swaynet.learning.data import (
+    Estimator,
+    EventData,
+    Make,
+    Plan,
+    Trial,
+    channels_of,
+    named,
+    untrained_channels,
+)
 from swaynet.learning.sources import EventSets, on_one_grid
 from swaynet.networks.protocol import Traits
 from swaynet.records.event import Event
@@ -50,6 +59,7 @@ class ResponseData(EventData):
         for event in [*sets.train, *sets.val, *sets.test]:
             require_whole(event.select([channel.name for channel in given]))
         super().__init__(on_one_grid(sets, "linear"), given, wanted)
+        self.untrained = untrained_channels(sets)
         self.scaling = Scaling(
             *(
                 root_mean_square([columns(event, side) for event in self.sets.train], side)
