@@ -9,11 +9,33 @@ long is one Model 3 run with its default recipe, without early stopping.
 """
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from reproduction.study import Findings, Row, Run, Sweep, claim, matching, reproduce
+from reproduction.building_claims import (
+    BASE,
+    BUILDINGS,
+    LOST,
+    MEASURES,
+    MODELS,
+    PAPER_NRMSE,
+    PAPER_TRENDS,
+    STRIDE,
+    median,
+    model_claims,
+    trend_claims,
+    trend_runs,
+)
+from reproduction.study import (
+    Findings,
+    Row,
+    Run,
+    Sweep,
+    learning_curves,
+    matching,
+    reproduce,
+)
 
 from swaynet.reports.charts import GREY, INK, PALETTE, Curve, Panel
 from swaynet.reports.plots import HISTORY_HEIGHT, history
@@ -27,13 +49,20 @@ class Budget:
     trend_seeds: int
     long_epochs: int
 
+    def __str__(self) -> str:
+        return (
+            f"at most {self.epochs} epochs, with a patience of {self.patience}; "
+            f"{self.seeds} seeds of each model and {self.trend_seeds} of each varied setting; "
+            f"{self.long_epochs:,} epochs for the long run"
+        )
+
 
 BUDGETS = {
     "quick": Budget(epochs=2, patience=2, seeds=1, trend_seeds=1, long_epochs=4),
     "short": Budget(epochs=15, patience=5, seeds=3, trend_seeds=1, long_epochs=100),
-    "full": Budget(epochs=80, patience=15, seeds=8, trend_seeds=3, long_epochs=1000),
+    "full": Budget(epochs=40, patience=8, seeds=8, trend_seeds=2, long_epochs=1000),
 }
-MODELS, RIVALS = ("model1", "model2", "model3"), ("wiener", "modal_network")
+RIVALS = ("wiener", "modal_network")
 # The paper states neither loss nor rate. These learn in tens of epochs; long keeps the defaults.
 SHORT_RECIPE = {
     "model.error": "relative",
@@ -41,24 +70,7 @@ SHORT_RECIPE = {
     "model.learning_rate": 1e-2,
     "model.final_learning_rate": 2e-3,
 }
-STRIDE, BUILDINGS, LOST = "data.stride", "structure.buildings", "data.lost"
-BASE = {STRIDE: 20, BUILDINGS: 4, LOST: 1}
-# The paper's RMSE of Model 3 over that of its base case, for each value of a setting.
-PAPER_TRENDS = {
-    STRIDE: {20: 1.0, 15: 0.0468 / 0.0469, 10: 0.0446 / 0.0469, 5: 0.0472 / 0.0469},
-    BUILDINGS: {4: 1.0, 6: 0.0841 / 0.0466, 8: 0.1298 / 0.0466},
-    LOST: {1: 1.0, 2: 1.12, 3: 1.16},
-}
 PARTS = {STRIDE: "strides", BUILDINGS: "buildings", LOST: "lost"}
-PAPER_NRMSE = (0.059, 0.085)  # Model 3, on its two test records
-PAPER_PEAK_ERROR = 0.3764  # Model 3, the larger of the two
-SIMILAR = 1.1  # the paper's RMSE varies by 6% over the strides, which it calls similar
-MEASURES = {
-    "RMSE [m]": "rmse",
-    "NRMSE": "nrmse",
-    "relative L2": "relative_l2_median",
-    "peak error": "peak_error_median",
-}
 
 
 def sweeps_of(budget: Budget) -> list[Sweep]:
@@ -79,12 +91,6 @@ def sweeps_of(budget: Budget) -> list[Sweep]:
     ]
 
 
-def median(runs: Sequence[Run], measure: str) -> float | None:
-    """Over seeds, of a test measure or of the epochs at the end of training."""
-    values = [(run.metrics | run.metrics["test"])[measure] for run in runs]
-    return float(np.median(values)) if values else None
-
-
 def write(findings: Findings, every: list[Run]) -> None:
     runs = [run for run in every if run.sweep != "long"]
     groups = {model: matching(runs, BASE | {"model": model}) for model in (*MODELS, *RIVALS)}
@@ -103,90 +109,22 @@ def write(findings: Findings, every: list[Run]) -> None:
         rows.append({"model": "zero", **{k: zero["zero"][v] for k, v in MEASURES.items()}})
     for record, nrmse in enumerate(PAPER_NRMSE[::-1], 19):
         rows.append({"model": f"paper's model3, record {record}", "NRMSE": nrmse})
+    recipe = " ".join(f"{key}={value}" for key, value in SHORT_RECIPE.items())
     note = (
-        f"Medians over seeds, on unseen earthquakes. All but the long run use {SHORT_RECIPE}. "
-        "The paper's records are not public and its "
-        "RMSE has no unit, so compare orderings, trends and NRMSE. NRMSE flatters: see zero's."
+        f"Medians over seeds, on unseen earthquakes. Models 1–3 use {recipe}, except in the long "
+        "run. The paper's records are not public and its RMSE has no unit, so compare orderings, "
+        "trends and NRMSE. NRMSE flatters: see zero's."
     )
     findings.table("models", "Four buildings, one lost", rows, note)
     plot_seeds(findings, groups)
+    for names in (MODELS, ["model3, long"]):
+        if (panel := learning_curves("", {name: groups[name] for name in names})).curves:
+            findings.page.chart([panel], "A line for each seed.")
     for key, part in PARTS.items():
         write_trend(findings, runs, key, part, trends[key])
     plot_histories(findings, "Four buildings", [group[0] for group in groups.values() if group])
     for count in list(PAPER_TRENDS[BUILDINGS])[1:]:
         plot_histories(findings, f"{count} buildings", matching(runs, {BUILDINGS: count}))
-
-
-def trend_runs(runs: Sequence[Run], key: str) -> dict[int, list[Run]]:
-    """Model 3's runs at each value of a setting, for the seeds that all finished values share."""
-    found = {
-        value: matching(runs, BASE | {"model": "model3", key: value}) for value in PAPER_TRENDS[key]
-    }
-    seeds = [{run.settings["seed"] for run in group} for group in found.values() if group]
-    return {
-        value: [run for run in group if all(run.settings["seed"] in each for each in seeds)]
-        for value, group in found.items()
-    }
-
-
-def listed(values: Sequence[float | None]) -> str:
-    return ", ".join("–" if value is None else f"{value:.3g}" for value in values)
-
-
-def model_claims(groups: dict[str, list[Run]]) -> list[Row]:
-    rmse = {model: median(groups[model], "rmse") for model in MODELS}
-    evidence = f"median RMSE of Models 1–3: {listed(list(rmse.values()))} m"
-
-    def beats(better: str, worse: str) -> Row:
-        text = f"{better} has a lower RMSE than {worse}"
-        if not groups[better] or not groups[worse]:
-            return claim(text, None, evidence)
-        pairs = [
-            one.metrics["test"]["rmse"] < other.metrics["test"]["rmse"]
-            for one in groups[better]
-            for other in groups[worse]
-        ]
-        pairwise = f"lower in {sum(pairs)} of {len(pairs)} pairs of seeds"
-        return claim(text, rmse[better] < rmse[worse], f"{evidence}; {pairwise}")
-
-    def reaches(name: str, label: str, limit: float) -> Row:
-        found = median(groups[name], MEASURES[label])
-        text = f"{name} reaches the paper's {label} on its worse record, {limit:.1%}"
-        return claim(text, None if found is None else found <= limit, listed([found]))
-
-    return [
-        beats("model3", "model1"),
-        beats("model2", "model1"),
-        beats("model3", "model2"),
-        reaches("model3", "NRMSE", max(PAPER_NRMSE)),
-        reaches("model3, long", "NRMSE", max(PAPER_NRMSE)),
-        reaches("model3", "peak error", PAPER_PEAK_ERROR),
-    ]
-
-
-def trend_claims(trends: dict[str, dict[int, list[Run]]]) -> list[Row]:
-    def judged(text: str, key: str, measure: str, test: Callable[[np.ndarray], bool | None]) -> Row:
-        values = [median(group, measure) for group in trends[key].values()]
-        evidence = f"{measure} at {key} = {listed(list(trends[key]))}: {listed(values)}"
-        return claim(text, None if None in values else test(np.array(values)), evidence)
-
-    def rises(values: np.ndarray) -> bool:
-        return bool(np.all(np.diff(values) > 0))
-
-    def stops_sooner(epochs: np.ndarray) -> bool | None:
-        """Undecided unless some run stopped before the budget's cap."""
-        runs = [run for group in trends[STRIDE].values() for run in group]
-        if all(run.metrics["epochs"] == int(run.settings["trainer.max_epochs"]) for run in runs):
-            return None
-        return bool(epochs[2:].max() < epochs[:2].min())
-
-    similar = f"More windows change the RMSE by less than {SIMILAR - 1:.0%}"
-    return [
-        judged(similar, STRIDE, "rmse", lambda values: values.max() < SIMILAR * values.min()),
-        judged("Strides 10 and 5 stop in fewer epochs", STRIDE, "epochs", stops_sooner),
-        judged("The RMSE rises with the number of buildings", BUILDINGS, "rmse", rises),
-        judged("The RMSE rises with the number lost", LOST, "rmse", rises),
-    ]
 
 
 def write_trend(
@@ -213,6 +151,8 @@ def write_trend(
     ]
     panel = Panel("", key, "RMSE over the first", curves, x_ticks=list(trend), legend="beside")
     findings.page.chart([panel], "Our trend beside the paper's.")
+    if (panel := learning_curves("", {f"{key}={v}": group for v, group in trend.items()})).curves:
+        findings.page.chart([panel], "A line for each seed.")
 
 
 def plot_seeds(findings: Findings, groups: dict[str, list[Run]]) -> None:

@@ -11,7 +11,16 @@ import sys
 from dataclasses import dataclass
 
 import numpy as np
-from reproduction.study import Findings, Row, Run, Sweep, claim, matching, reproduce
+from reproduction.study import (
+    Findings,
+    Row,
+    Run,
+    Sweep,
+    claim,
+    learning_curves,
+    matching,
+    reproduce,
+)
 
 from swaynet.reports.charts import INK, PALETTE, Panel
 from swaynet.reports.plots import HISTORY_HEIGHT, history
@@ -25,11 +34,14 @@ class Epochs:
     ablation: int
     unseen: int
 
+    def __str__(self) -> str:
+        return "epochs of " + ", ".join(f"{part} {count:,}" for part, count in vars(self).items())
+
 
 BUDGETS = {
     "quick": Epochs(pinn1=100, pinn2=500, lstm_pinn=100, ablation=20, unseen=1),
     "short": Epochs(pinn1=1500, pinn2=7500, lstm_pinn=1500, ablation=300, unseen=4),
-    "full": Epochs(pinn1=10_000, pinn2=50_000, lstm_pinn=10_000, ablation=1500, unseen=30),
+    "full": Epochs(pinn1=10_000, pinn2=50_000, lstm_pinn=10_000, ablation=1000, unseen=20),
 }
 MODELS = ("pinn1", "pinn2", "lstm_pinn")
 MEASURES = ("mae", "mse")
@@ -193,6 +205,8 @@ def plot_histories(findings: Findings, fits: Fits, structure: str) -> None:
     if not examples:
         return
     findings.page.section(f"Histories and residuals: {structure}")
+    groups = {m: [fits[m, structure]] if m in examples else [] for m in MODELS}
+    findings.page.chart([learning_curves("", groups)], "The error falls as the rate decays.")
     truth = next(iter(examples.values()))[0]
     for story in range(1, STORIES[structure] + 1):
         panels = []

@@ -7,13 +7,17 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
+
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from swaynet.cli.command import quoted
 from swaynet.records.event import Event
 from swaynet.records.reading import read_event
 from swaynet.records.writing import write_rows
+from swaynet.reports.charts import PALETTE, Curve, Panel
 from swaynet.reports.folder import METRICS, read_json
 from swaynet.reports.page import Flag, Page, filled_columns, number
 from swaynet.reports.sweep_rows import read_outcomes
@@ -56,6 +60,22 @@ class Run:
         examples = self.folder / "examples"
         truth, estimate = (examples / f"{label}.{side}.csv" for side in ("truth", "estimate"))
         return read_event(truth), read_event(estimate)
+
+    @cached_property
+    def validation(self) -> dict[int, float]:
+        """The validation relative L2 by epoch. Of an epoch that a resume repeated, the last."""
+        board = EventAccumulator(str(self.folder / "tensorboard"), {"scalars": 0}).Reload()
+        return dict(sorted({x.step: x.value for x in board.Scalars("val/relative_l2")}.items()))
+
+
+def learning_curves(title: str, groups: Mapping[str, Sequence[Run]]) -> Panel:
+    """The validation error of every run, with a colour for each group."""
+    curves = [
+        Curve(list(run.validation), list(run.validation.values()), "" if later else name, colour)
+        for (name, group), colour in zip(groups.items(), PALETTE, strict=False)
+        for later, run in enumerate(group)
+    ]
+    return Panel(title, "epoch", "validation relative L2", curves, log_y=True, legend="clear")
 
 
 def matching(runs: Sequence[Run], settings: Mapping[str, Any]) -> list[Run]:
@@ -141,7 +161,7 @@ def reproduce(
     runs = [run for sweep in sweeps for run in _finished(sweep, folder / sweep.name)]
     progress = f"{len(runs)} of {sum(len(sweep.jobs) for sweep in sweeps)} jobs are finished"
     folder.mkdir(parents=True, exist_ok=True)
-    findings = Findings(title, f"The {arguments.budget} budget, {budget}. {progress}.", folder)
+    findings = Findings(title, f"The {arguments.budget} budget: {budget}. {progress}.", folder)
     write(findings, runs)
     findings.page.write(folder / "report.html")
     print(f"\n{progress}.\nReport: {folder / 'report.html'}")
