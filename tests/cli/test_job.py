@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from swaynet.cli.folders import job_name, new_folder
+from swaynet.cli.settings import input_digests
 
 pytestmark = pytest.mark.usefixtures("no_plots")
 
@@ -107,3 +108,30 @@ def test_job_names_are_readable_safe_short_and_distinct():
     assert len(names) == len(values)
     assert all(len(name) < 50 and shlex.quote(name) == name for name in names)
     assert not any(set(name) & set("/=,") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("settings", "file"),
+    [
+        ({"checkpoint": "run"}, "run/model.pt"),
+        ({"input": "~/new"}, "new/event.csv"),
+        ({"earthquake": {"path": 2024}}, "2024/event.csv"),
+        ({"data": {"path": "."}}, "train/simulated/events/event.csv"),
+    ],
+)
+def test_a_changed_input_is_noticed_however_it_is_named(desk, monkeypatch, settings, file):
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    desk.write("train/simulated/job.json", "{}")
+    desk.write(file, "before")
+    before = input_digests(settings)
+    desk.write(file, "after")
+    assert input_digests(settings) != before
+
+
+def test_runs_beside_the_training_data_are_not_taken_for_a_change_in_it(desk):
+    settings = {"data": {"path": "data"}}
+    desk.write_pulse("data/train/event.csv")
+    before = input_digests(settings)
+    desk.write("data/outputs/run/job.json", "{}")
+    desk.write("data/outputs/run/tensorboard/events.out.tfevents.1", "losses")
+    assert input_digests(settings) == before

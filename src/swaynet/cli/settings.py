@@ -3,12 +3,14 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from swaynet.cli.command import INPUT_KEYS
+from swaynet.cli.folders import JOB, SWEEP
 from swaynet.errors import InputError
 
 NEUTRAL = frozenset(
@@ -45,13 +47,25 @@ def first_difference(stored: dict[str, Any], given: dict[str, Any]) -> str | Non
     return None
 
 
+def fingerprint(settings: dict[str, Any]) -> frozenset[tuple[str, Any]]:
+    """A key that two configs share if they describe the same job."""
+    return frozenset(
+        (key, str(value) if isinstance(value, list) else value)
+        for key, value in _flatten(settings)
+        if key not in NEUTRAL
+    )
+
+
 def input_paths(settings: dict[str, Any]) -> dict[str, Path]:
     """The files and folders that a job reads, by setting."""
-    return {
-        key: Path(value)
+    paths = {
+        key: Path(expanduser(str(value)))  # noqa: PTH111, as pathlib raises on an unknown ~name
         for key, value in _flatten(settings)
-        if key.rpartition(".")[2] in INPUT_KEYS and isinstance(value, str)
+        if key.rpartition(".")[2] in INPUT_KEYS and type(value) in (str, int)
     }
+    if "checkpoint" in paths and paths["checkpoint"].is_dir():
+        paths["checkpoint"] /= "model.pt"
+    return paths
 
 
 def input_digests(settings: dict[str, Any]) -> dict[str, str]:
@@ -59,7 +73,7 @@ def input_digests(settings: dict[str, Any]) -> dict[str, str]:
     digests = {}
     for key, path in input_paths(settings).items():
         digest = hashlib.sha256()
-        for file in _files(path):
+        for file in _files(path, is_split=key == "data.path" and (path / "train").is_dir()):
             with file.open("rb") as stream:
                 digest.update(bytes(file.relative_to(path)))
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
@@ -67,7 +81,8 @@ def input_digests(settings: dict[str, Any]) -> dict[str, str]:
     return digests
 
 
-def _files(path: Path) -> Iterator[Path]:
+def _files(path: Path, is_split: bool) -> Iterator[Path]:
+    """The records at `path`. Runs that were written beside a split's parts are no input."""
     from swaynet.records.reading import record_files
 
     if path.is_file():
@@ -75,7 +90,14 @@ def _files(path: Path) -> Iterator[Path]:
         return
     for folder in (path, path / "train", path / "val", path / "test"):
         with suppress(InputError):  # the verb says so if it needs a part that is missing
-            yield from filter(Path.is_file, record_files(folder))
+            for file in filter(Path.is_file, record_files(folder)):
+                if not (is_split and folder == path and _is_in_a_run(file, path)):
+                    yield file
+
+
+def _is_in_a_run(file: Path, root: Path) -> bool:
+    above = file.relative_to(root).parents[:-1]
+    return any((root / folder / name).exists() for folder in above for name in (JOB, SWEEP))
 
 
 def _flatten(settings: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
