@@ -57,6 +57,7 @@ def test_page_has_medians_and_ranges_over_seeds_plots_and_links(sweep, parse):
     ] == [("5", "3 of 3", "0.200", "0.100 to 0.250"), ("20", "2 of 3", "0.600", "0.500 to 0.700")]
     assert "beats the model in 2 of 5 jobs" in page.text
     assert {"data.stride", "seed", "Wiener filter"} <= set(page.chart_texts)
+    assert "swaynet train experiment=recovery +data.stride=5 seed=0" in parse(report).text
     assert {sweep / unquote(link) for link in page.links} == {report, sweep / "summary.csv"}
 
 

@@ -19,16 +19,18 @@ def run(config: DictConfig, out: Path) -> None:
     if folders.read_job(out):
         _notice_if_killed(out)
         write_report(out)
-    elif jobs := folders.job_folders(out):
-        for job in jobs:
-            _notice_if_killed(job)
+    elif (out / folders.SWEEP).exists():
+        for job in folders.job_folders(out):
             try:
+                _notice_if_killed(job)
                 write_report(job)
             except InputError as error:  # one damaged job does not cost the sweep its summary
                 complain(f"{job.name}: {error}")
         print(write_sweep(out), end="\n\n")
     else:
-        raise InputError(f"input={out} is not a run or a sweep: it has no {folders.JOB}")
+        raise InputError(
+            f"input={out} is not a run or a sweep: it has no {folders.JOB} or {folders.SWEEP}"
+        )
     folders.print_locations(out)
 
 

@@ -1,6 +1,7 @@
 """What a run's folder holds: how its job ended, and its results."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -13,32 +14,41 @@ METRICS, FINDINGS, SIMULATION = "metrics.json", "findings.json", "simulation.jso
 
 @dataclass(frozen=True)
 class Job:
-    """`status` is finished, failed, interrupted or unfinished. `settings` are its overrides."""
+    """`status` is finished, failed, interrupted or unfinished."""
 
     folder: Path
     verb: str
-    settings: dict[str, str]
+    overrides: list[str]
     status: str
     error: str = ""
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """The overrides' values by key."""
+        pairs = (override.partition("=") for override in self.overrides)
+        return {
+            key.lstrip("+~"): "(removed)" if key.startswith("~") else value.strip("'\"")
+            for key, _, value in pairs
+        }
 
 
 def read_json(path: Path) -> dict[str, Any]:
     try:
         return orjson.loads(path.read_bytes())
     except orjson.JSONDecodeError as error:
-        raise InputError(f"{path} is damaged ({error}): run the job again") from None
+        raise InputError(
+            f"{path} is damaged ({error}): delete its folder to run it again"
+        ) from None
 
 
 def read_job(folder: Path) -> Job:
     """The job that `folder`'s job.json describes."""
     job = read_json(folder / "job.json")
-    settings = {}
-    for override in job["overrides"]:
-        key, _, value = override.partition("=")
-        settings[key.lstrip("+~")] = "(removed)" if key.startswith("~") else value
+    if not (isinstance(job, dict) and {"verb", "overrides", "status"} <= job.keys()):
+        raise InputError(f"{folder / 'job.json'} was not written by swaynet")
     ended = job["status"] in ("finished", "failed", "interrupted")
     status = job["status"] if ended else "unfinished"
-    return Job(folder, job["verb"], settings, status, job.get("error") or "")
+    return Job(folder, job["verb"], job["overrides"], status, job.get("error") or "")
 
 
 def results_file(folder: Path) -> Path | None:

@@ -34,10 +34,8 @@ def write_report(folder: str | Path) -> Path:
         raise InputError(f"{folder} holds no run: give the folder that a swaynet command wrote")
     if job is not None:
         _add_outcome(page, job, has_results=results is not None)
-    if job is not None:
         page.section("This run")
-        overrides = [f"{key}={value}" for key, value in job.settings.items()]
-        page.verbatim(" ".join(["swaynet", job.verb, *overrides]))
+        page.verbatim(" ".join(["swaynet", job.verb, *job.overrides]))
     for name, title in (("config.yaml", "Resolved configuration"), ("traceback.txt", "Traceback")):
         if (folder / name).exists():
             with page.folded(title):

@@ -86,14 +86,14 @@ def _natural(folder: Path) -> list[Any]:
 
 def _outcome(folder: Path) -> Outcome:
     """A damaged file costs its own job's row the results, and not the sweep its summary."""
-    job = Job(folder, verb="", settings={}, status="failed")
+    job = Job(folder, verb="", overrides=[], status="failed")
     try:
         job = read_job(folder)
         if job.status != "finished":
             return Outcome(job, {})
         file = results_file(folder)
         if file is None:
-            raise InputError("its results are gone from its folder")
+            raise InputError("its results are gone: delete its folder to run it again")
         return Outcome(job, _COLUMNS[file.name](read_json(file)))
     except InputError as error:
         return Outcome(replace(job, status="failed", error=str(error)), {})
