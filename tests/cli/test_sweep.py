@@ -69,6 +69,71 @@ def test_a_sweep_grows_and_shrinks_in_its_folder_but_keeps_its_settings(desk):
     assert desk.contents("sweep") == before
 
 
+def test_a_job_that_spells_out_a_default_is_not_run_and_counted_twice(desk):
+    words = [*desk.rig, "-m", "out=sweep", "structure.act=a,b"]
+    for more in ([], ["structure.stiffness=40,50"], []):
+        assert desk.run(*words, *more).status == 0
+    assert len(desk.calls()) == 4
+    assert sorted(row["structure.stiffness"] for row in summary("sweep")) == [
+        "40",
+        "40",
+        "50",
+        "50",
+    ]
+
+
+def test_jobs_from_before_and_after_an_edit_are_not_summarised_together(desk):
+    words = [*desk.rig, "-m", "out=sweep"]
+    desk.run(*words, "structure.act=a,b")
+    before = desk.contents("sweep")
+    desk.write_pulse("pulse.csv", peak=2.0)
+    assert "other contents in earthquake.path" in desk.run(*words, "structure.act=c,d").refusal()
+    desk.write("mine/structure/rig.yaml", "_target_: rig.building\nstiffness: 9\nact: work\n")
+    assert "stiffness=40.0, not 9" in desk.run(*words, "structure.act=c,d").refusal()
+    assert desk.contents("sweep") == before
+
+
+def test_a_sweep_grows_after_an_earlier_jobs_input_is_removed(desk):
+    words = [*desk.rig[:-1], "-m", "out=sweep"]
+    desk.write_pulse("old.csv")
+    desk.run(*words, "earthquake.path=old.csv")
+    Path("old.csv").unlink()
+    assert desk.run(*words, "earthquake.path=pulse.csv").status == 0
+    assert {row["earthquake.path"] for row in summary("sweep")} == {"old.csv", "pulse.csv"}
+
+
+def test_a_job_whose_results_are_gone_fails_the_sweep(desk):
+    words = [*desk.rig, "-m", "out=sweep", "structure.act=a,b"]
+    desk.run(*words)
+    Path("sweep/structure.act-a/simulation.json").unlink()
+    result = desk.run(*words)
+    assert "1 of 2 jobs failed" in result.refusal() and "delete its folder" in result.out
+
+
+@pytest.mark.parametrize("text", ["{", "{}"])
+def test_a_damaged_job_does_not_cost_the_report_its_summary(desk, text):
+    desk.run(*desk.rig, "-m", "out=sweep", "structure.act=a,b")
+    desk.write("sweep/structure.act-a/job.json", text)
+    assert desk.run("report", "input=sweep").status == 0
+    assert [row["status"] for row in summary("sweep")] == ["failed", "finished"]
+
+
+def test_a_job_that_fails_again_links_to_its_traceback_not_to_an_old_report(desk):
+    words = [*desk.rig, "-m", "out=sweep", "structure.act=crash,fill"]
+    desk.run(*words)
+    desk.run("report", "input=sweep")
+    desk.run(*words)
+    assert "structure.act-crash/traceback.txt" in Path("sweep/report.html").read_text()
+
+
+def test_a_report_leaves_alone_a_users_folder_that_has_runs_in_it(desk):
+    desk.run(*desk.rig, "out=study/run")
+    desk.write("study/summary.csv", "the user's own")
+    before = desk.contents("study")
+    assert "not a run or a sweep" in desk.run("report", "input=study").refusal()
+    assert desk.contents("study") == before
+
+
 def test_swept_paths_and_values_listed_in_the_config(desk):
     desk.write_pulse("é (1)/pulse.csv", 2.0)
     desk.write(

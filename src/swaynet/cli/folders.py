@@ -114,6 +114,13 @@ def set_status(folder: Path, status: str, error: str | None = None) -> None:
     write_json(folder / JOB, read_job(folder) | {"status": status, "error": error})
 
 
+def spell_out(folder: Path, overrides: Sequence[str]) -> None:
+    """Record `overrides` for a job if they state defaults that its own left out."""
+    record = read_job(folder)
+    if set(record["overrides"]) < set(overrides):
+        write_json(folder / JOB, record | {"overrides": list(overrides)})
+
+
 def has_results(folder: Path) -> bool:
     """Whether a job left anything besides its own record, such as a checkpoint."""
     ours = (JOB, CONFIG, TRACEBACK, "report.html")

@@ -32,7 +32,12 @@ class Job:
     folder: Path
 
     def is_finished(self) -> bool:
-        """Whether the folder holds this job's results. Refuses a folder that holds any other's.
+        """Whether the folder holds this job's results. Refuses a folder that holds any other's."""
+        self.refuse_another_run()
+        return folders.read_job(self.folder).get("status") == "finished"
+
+    def refuse_another_run(self) -> None:
+        """Refuse a folder that holds other results, an input, or files that are not a run's.
 
         An attempt that left nothing, such as one with a mistyped path, is no obstacle.
         """
@@ -41,17 +46,15 @@ class Job:
             if path.resolve().is_relative_to(self.folder.resolve()):
                 raise InputError(f"out={self.folder} holds the input {key}: name another folder")
         record = folders.read_job(self.folder)
-        finished = record.get("status") == "finished"
-        if record and (finished or folders.has_results(self.folder)):
+        if record and (record["status"] == "finished" or folders.has_results(self.folder)):
             difference = self._difference(record)
             if difference:
                 raise InputError(
                     f"{self.folder} holds a run with {difference}: name another folder with out=DIR"
                 )
-        return finished
 
     def record(self, status: str) -> None:
-        """Write job.json and config.yaml."""
+        """Write job.json and config.yaml, and remove what says how an earlier attempt ended."""
         record = {
             "verb": self.verb,
             "overrides": task_overrides(self.overrides),
@@ -62,7 +65,8 @@ class Job:
         write_json(self.folder / folders.JOB, record)
         with atomic_write(self.folder / folders.CONFIG) as path:
             path.write_text(as_yaml(self.settings), "utf-8")
-        (self.folder / folders.TRACEBACK).unlink(missing_ok=True)
+        for name in (folders.TRACEBACK, "report.html"):
+            (self.folder / name).unlink(missing_ok=True)
 
     def run(self, config: DictConfig, *, wait: bool = False) -> None:
         """Run the verb and record how it ended. With `wait`, queue for a folder that is in use."""

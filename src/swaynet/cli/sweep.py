@@ -22,7 +22,7 @@ from swaynet.cli.composing import compose, resolve
 from swaynet.cli.failures import BAD_INPUT
 from swaynet.cli.job import Job, record_failure, task_overrides
 from swaynet.cli.launching import Launch
-from swaynet.cli.settings import NEUTRAL, first_difference
+from swaynet.cli.settings import NEUTRAL, fingerprint, first_difference, input_paths
 from swaynet.errors import InputError
 from swaynet.records.writing import write_json
 
@@ -63,6 +63,7 @@ class Sweep:
     def run(self, folder: Path) -> None:
         """Run what is unfinished in `folder`, then summarise. Raises if any job did not finish."""
         from swaynet.reports.sweep import write_sweep
+        from swaynet.reports.sweep_rows import read_outcomes
 
         folders.require_ours(folder, folders.SWEEP)
         with folders.locked(folder):
@@ -78,7 +79,8 @@ class Sweep:
             finally:
                 print(f"\n{write_sweep(folder)}\n")
                 folders.print_locations(folder)
-        unfinished = [place for place in places if folders.read_job(place)["status"] != "finished"]
+        statuses = {outcome.job.folder: outcome.job.status for outcome in read_outcomes(folder)}
+        unfinished = [place for place in places if statuses.get(place) != "finished"]
         if unfinished:
             names = ", ".join(place.name for place in unfinished)
             raise InputError(f"{len(unfinished)} of {len(places)} jobs failed: {names}")
@@ -107,17 +109,44 @@ class Sweep:
             _identity(folders.read_job(place)["overrides"]): place
             for place in folders.job_folders(sweep)
         }
+        found = [earlier.get(_identity(overrides)) for overrides in self._jobs]
+        if others := self._other_jobs(sorted(set(earlier.values()).difference(found))):
+            # A job is the same if it only spells out a default, as when seeds are added.
+            alike = {fingerprint(job.settings): job.folder for job in others}
+            for index, overrides in enumerate(self._jobs):
+                if found[index] is None and (job := self._valid_job(overrides, sweep)):
+                    found[index] = alike.get(fingerprint(job.settings))
         shared = set.intersection(*map(set, self._jobs)) if len(self._jobs) > 1 else set()
         places: dict[Path, list[str]] = {}
-        known = {earlier.get(_identity(overrides)) for overrides in self._jobs}
-        for overrides in self._jobs:
-            place = earlier.get(_identity(overrides))
+        known = set(found)
+        for overrides, place in zip(self._jobs, found, strict=True):
             if place is None or place in places:
                 name = folders.job_name([item for item in overrides if item not in shared])
                 options = (sweep / (name if n == 1 else f"{name}_{n}") for n in count(1))
                 place = next(new for new in options if new not in places and new not in known)
             places[place] = overrides
         return places
+
+    def _other_jobs(self, places: list[Path]) -> list[Job]:
+        """Earlier jobs that this command does not list, as their overrides would run today.
+
+        The summary tells jobs apart by their overrides alone, so results from before a YAML file
+        or an input was edited are refused: it would pool them with the new ones.
+        """
+        jobs = []
+        for place in places:
+            job = self._valid_job(folders.read_job(place)["overrides"], place)
+            if job and all(path.exists() for path in input_paths(job.settings).values()):
+                job.refuse_another_run()
+                jobs.append(job)
+        return jobs
+
+    def _valid_job(self, overrides: list[str], place: Path) -> Job | None:
+        verb = self._command.verb
+        with suppress(*BAD_INPUT):
+            config = self._compose(overrides, f"out={quoted(place)}")
+            return Job(verb, overrides, resolve(config, verb), place)
+        return None
 
     def _prepare(self, sweep: Path, places: dict[Path, list[str]]) -> list[Job]:
         """Record every job as pending or failed, once no folder is found to hold another run."""
@@ -142,6 +171,8 @@ class Sweep:
             with suppress(folders.FolderInUse), folders.locked(job.folder):
                 if not job.is_finished():
                     job.record("pending")
+        for place in places.keys() - broken.keys() - {job.folder for job in waiting}:
+            folders.spell_out(place, places[place])
         for place, failure in broken.items():
             Job(verb, places[place], {}, place).record("pending")
             record_failure(place, failure)
