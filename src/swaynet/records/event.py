@@ -7,7 +7,7 @@ from numbers import Real
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from swaynet.errors import InputError
 from swaynet.records.units import parse_unit
@@ -20,6 +20,11 @@ def checked_time_step(dt: object, owner: str) -> float:
     if isinstance(dt, bool) or not isinstance(dt, Real) or not 0 < float(dt) < np.inf:
         raise InputError(f"{owner}: the time step dt must be a positive number, not {dt}")
     return float(dt)
+
+
+def as_samples(values: ArrayLike) -> Array:
+    """`values` as floats. Masked samples, which are how ObsPy marks a gap, become NaN."""
+    return np.asarray(np.ma.asarray(values, dtype=np.float64).filled(np.nan))
 
 
 @dataclass(frozen=True)
@@ -71,7 +76,7 @@ class Event:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "channels", tuple(self.channels))
-        object.__setattr__(self, "values", np.asarray(self.values, dtype=np.float64))
+        object.__setattr__(self, "values", as_samples(self.values))
         object.__setattr__(self, "dt", checked_time_step(self.dt, self.name))
         if self.values.ndim != 2 or self.values.shape[1] != len(self.channels):
             raise InputError(

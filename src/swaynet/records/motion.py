@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from swaynet.errors import InputError
-from swaynet.records.event import Array, Channel, Event, checked_time_step
+from swaynet.records.event import Array, Channel, Event, as_samples, checked_time_step
 from swaynet.records.resampling import resample
 
 GROUND = Channel("ground", "m/s2", story=0, frame="absolute")
@@ -25,7 +25,7 @@ class GroundMotion:
 
     def __post_init__(self) -> None:
         try:
-            acceleration = np.array(self.acceleration, dtype=np.float64)
+            acceleration = as_samples(self.acceleration).copy()
         except (TypeError, ValueError):
             raise InputError(f"{self.name}: the acceleration must be a list of numbers") from None
         object.__setattr__(self, "acceleration", acceleration)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from swaynet.errors import InputError
-from swaynet.records.event import Array, Channel
+from swaynet.records.event import Array, Channel, as_samples
 from swaynet.records.formats.numbers import read_numbers
 from swaynet.records.formats.source import Source
 from swaynet.records.formats.traces import Trace, earthquake_at
@@ -173,7 +173,7 @@ def _guarded(kind: str, call: Callable[[], Any]) -> Any:
 
 def _floats(data: Any) -> Array:
     with np.errstate(invalid="ignore"):
-        values = np.ma.filled(data.astype(np.float64), np.nan)
+        values = as_samples(data)
     if np.isinf(values).any() or np.isnan(values).all():
         raise InputError("it holds infinite samples, or none")
     return values
