@@ -43,6 +43,14 @@ HEADER = "time [s],acc [gal]\n"
         "05.01.2024;10:00\nTime in s;acc in gal\n" + body("{t};{a}\n") + "# end\n",
         "acc (gal)\n" + body("{t} {a}\n"),
         "Units: gal, dt = 0.02 s\nacc\n" + body("{a}\n"),
+        *(
+            f"dt = {step}, units: gal\nacc\n" + body("{a}\n")
+            for step in ["0.02", "2.0e-2", "20 milliseconds", "20000 µs"]
+        ),
+        "acc (gal)\ndt = 0.02\n" + body("{a}\n"),
+        HEADER + "# processed, 2020\nnorth-south\n" + PLAIN,
+        HEADER + "sec,cm/s2\n" + PLAIN,
+        "Time (sec.),acc (cm./sec./sec.)\n" + PLAIN,
     ],
 )
 def test_a_table_reads_the_same_however_it_was_saved(save, text):
@@ -100,6 +108,28 @@ def test_one_record_in_three_units_is_one_motion(save):
         (HEADER + PLAIN.replace("0.125", "1e999"), {}, "row 4: '1e999'"),
         (HEADER + PLAIN.replace("1.5", "oops"), {}, "row 2: 'oops'"),
         (PLAIN.replace("0.0,", "oops,"), {"units": "g"}, "row 1: 'oops'"),
+        (HEADER + PLAIN.replace("0.0,", "#DIV/0!,"), {}, "row 2: '#DIV/0!' is a spreadsheet error"),
+        (HEADER + "#REF!,#REF!\n" + PLAIN, {"units": "gal"}, "row 2: '#REF!' is a spreadsheet"),
+        (HEADER + "Err:502,1\n" + PLAIN, {}, "row 2: 'Err:502' is a spreadsheet"),
+        ("#WERT!\n" + body("{a}\n"), {"units": "g", "dt": 0.02}, "row 1: '#WERT!' is a spread"),
+        (HEADER + "float,float\n" + PLAIN, {"units": "g"}, "row 2: 'float,float' lies under"),
+        (HEADER + "oops,1\n" + PLAIN, {}, "row 2: 'oops,1' lies under"),
+        (HEADER + "# raw\n" + PLAIN, {"units": "g"}, "in gal, but units=g"),
+        (HEADER + "s,g\n" + PLAIN, {}, "has 'g' under it"),
+        ("time [ms],ground [g]\n" + body("{ms},{a}\n", ","), {}, "2 cells but its rows have 3"),
+        ("time [s],ground [g]\n" + body("{i},{t},{a}\n"), {}, "2 cells but its rows have 3"),
+        ("t[s] ground[g] u[m]\n0 1 7\n.1   7\n.2 3 7\n.3 4 7\n", {}, "row 3.*columns"),
+        ("t [ms];a [gal]\n0;740\n10;1,195\n20;-88\n", {}, "row 3: '1,195'.*thousands"),
+        ("t [ms],a [gal]\n0,740\n10,1.195\n20,-88\n", {}, "row 3: '1.195'.*thousands"),
+        ("t1 [s],a [g],t2 [s],ground [g]\n0,1,0,2\n.1,1,.2,2\n", {}, "1 and 3 hold different"),
+        ("time,a [g]\n45000.5,1\n45000.500000116,2\n", {}, "in days"),
+        ("Period [s],Sa [g]\n" + PLAIN, {}, "spectrum"),
+        *(
+            (f"dt = {step}\n" + body("{a}\n"), {"units": "g"}, "dt=")
+            for step in ["1/50 s", ".2D-01", "50 Hz", "0.005 s, resampled to dt = 0.02 s"]
+        ),
+        ("Raw units: g\nConverted units: gal\n" + PLAIN, {}, "no unit.*units="),
+        ("Units: g x 1000\n" + PLAIN, {}, "no unit.*units="),
         (HEADER + PLAIN.replace("0.125", "0.1,25"), {}, "row 4.*columns"),
         (HEADER + PLAIN.replace("0.125", ""), {}, "gap at 0.04 s"),
         ("nan\n" + body("{a}\n"), {"units": "g", "dt": 0.02}, "gap at 0 s"),
@@ -185,6 +215,25 @@ def test_a_channel_is_chosen_by_name_or_number_and_the_rest_left_unread(save):
         assert list(read_motion(path, channel=choice).acceleration) == [2, 4]
     path = save("quake.csv", "time [s],wind [knots],EW [m/s2]\n0,calm,2\n0.1,3,4\n")
     assert read_event(path, wanted=["ew"]).names == ["EW"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "row"),
+    [
+        ("", "{t},1,2,3"),
+        ("t,L,T,V\n", "{t},1,2,3"),
+        ("Time,a,Time,b,Time,c\n", "{t},1,{t},2,{t},3"),
+        ("time,Roof (N),Roof (S),Roof (V)\ns,m,m,m\n", "{t},1,2,3"),
+    ],
+)
+def test_only_a_repeated_time_column_is_left_out(save, heading, row):
+    event = read_event(save("quake.csv", heading + body(row + "\n")), units="m")
+    assert (event.dt, event.values.tolist()) == (0.02, [[1, 2, 3]] * 4)
+
+
+def test_three_decimals_are_not_thousands_where_another_cell_shows_it(save):
+    event = read_event(save("quake.csv", "t [ms];u [m]\n0;740\n10;1,195\n20;2,5\n"))
+    assert list(event["u"]) == [740, 1.195, 2.5]
 
 
 def test_tables_beyond_the_limits_are_refused(save):

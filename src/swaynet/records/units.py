@@ -152,6 +152,7 @@ _SPELLINGS = [
     (r"\*\*|\^|[{}()]", ""),
     (r"\s+per\s+|\s*/\s*", "/"),
     (r"\s*\bsquared$", "2"),
+    (r"(?<=[A-Za-z])\.(?=/|$)", ""),  # sec. and in./s
     (r"% g$", "%g"),
     (r"^([cm]?m)s(-[12])$", r"\1 s\2"),  # ms-2 is m/s², never per millisecond squared
     (r"(?<=[A-Za-z])(?<!milli)(?<!micro)-(?=[A-Za-z])", " "),  # kN-m

@@ -10,10 +10,11 @@ import orjson
 
 from swaynet.errors import InputError
 from swaynet.records.event import Array
-from swaynet.records.formats.layout import MISSING, Layout, split_row
+from swaynet.records.formats.layout import MISSING, SPREADSHEET_ERROR, Layout, split_row
 from swaynet.records.formats.numbers import NUMBER
 
 _BLOCK = 2**15  # cells parsed at once
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def number_columns(layout: Layout, columns: Sequence[int]) -> Array:
@@ -31,13 +32,15 @@ def number_columns(layout: Layout, columns: Sequence[int]) -> Array:
             decimal_comma = _has_decimal_commas(layout, columns)
         for place, cells in enumerate(text_columns(layout, columns, part)):
             values[part, place] = _numbers(cells, layout.rows[part], decimal_comma)
+    _check_thousands(layout, columns, values)
     return values
 
 
 def text_columns(layout: Layout, columns: Sequence[int], part: slice) -> list[list[str]]:
     """The cells of each of `columns`, in `part` of the rows."""
     table = [split_row(line, layout.delimiter) for line in layout.lines[part]]
-    needed = max(columns) + 1
+    # Between spaces a blank cell leaves no trace, and the cells after it would take its place.
+    needed = layout.width if layout.delimiter == " " else max(columns) + 1
     for cells, row in zip(table, layout.rows[part], strict=True):
         if len(cells) < needed or (len(cells) > layout.width and any(cells[layout.width :])):
             raise InputError(
@@ -73,6 +76,24 @@ def _has_decimal_commas(layout: Layout, columns: Sequence[int]) -> bool:
     return text.count(",") > text.count(".")
 
 
+def _check_thousands(layout: Layout, columns: Sequence[int], values: Array) -> None:
+    """Refuse 1,195 beside 740, unless some other cell shows that the mark is a decimal one."""
+    opening = np.abs(values[:64])
+    if ((opening > 0) & (opening < 1)).any() or not (values % 1 > 0).any():
+        return
+    table = [list(map(str.strip, cells)) for cells in text_columns(layout, columns, slice(None))]
+    marked = (cell for cells in table for cell in cells if "." in cell or "," in cell)
+    if not all(map(_GROUPED.fullmatch, marked)):
+        return
+    for cells in table:
+        grouped = next(filter(_GROUPED.fullmatch, cells), None)
+        if grouped and any(re.fullmatch(r"[-+]?\d{2,3}", cell) for cell in cells):
+            raise InputError(
+                f"row {layout.rows[cells.index(grouped)]}: '{grouped}' among whole numbers may "
+                "have a thousands separator; save the table without them, or with fixed decimals"
+            )
+
+
 def _numbers(cells: list[str], rows: list[int], decimal_comma: bool) -> Sequence[float] | Array:
     text = "\n".join(cells)
     if "_" not in text and not (decimal_comma and "." in text):
@@ -91,6 +112,8 @@ def _number(cell: str, row: int, decimal_comma: bool) -> float:
     plain = cell.lower()
     if plain in MISSING:
         return math.nan
+    if SPREADSHEET_ERROR.fullmatch(cell):
+        raise InputError(f"row {row}: '{cell[:40]}' is a spreadsheet error; correct that cell")
     mark, other = ",." if decimal_comma else ".,"
     if other in plain and re.fullmatch(r"[-+\d.,e]+", plain):
         raise InputError(

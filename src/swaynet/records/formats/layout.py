@@ -17,11 +17,14 @@ TIME_NAME = re.compile(
     r"(?:[ _/,]+(?:in )?(?P<unit>[mun]?s|m?sec\w*))?",
     re.IGNORECASE,
 )
+SPREADSHEET_ERROR = re.compile(r"(?-i:#[^\sa-z]+[!?]|Err:\d+)")
 
 _DELIMITERS = (";", "\t", "|", ",", " ")
 _NUMBER = re.compile(r"[-+−]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eEdD][-+−]?\d+)?")
 _QUANTITY_HEADING = re.compile(r"(?:\w+ )?(?:acc|vel|dis)\w*\.? *[\[(].*[\])]", re.IGNORECASE)
+_BRACKETED = r"[\[(][^\])]*[\])]"
 _BLANK = ' \t,;|"\xa0'
+_RULE = _BLANK + "-=_#*"
 _MOST_TITLES = 500
 _MOST_CELLS = 16  # enough of a row to judge it by
 
@@ -73,12 +76,20 @@ def find_layout(all_lines: list[str]) -> Layout:
     above = lines[:start]
     if delimiter == "," and width <= 2 and _is_one_column(above, lines[start:]):
         delimiter, width = ";", 1
-    header = _header(above, delimiter, width)
+    headings = _heading_rows(above, rows, delimiter, width)
+    header = _header(headings, delimiter, width)
     if header and width > 1 and all(map(is_number, header[1:])) and not TIME_NAME.match(header[0]):
         # "Rate,100" is a title if time then starts at 0. Otherwise it may be the first sample.
         if not re.fullmatch(r"[0.,]+(?:[eE].*)?", split_row(lines[start], delimiter)[0].strip()):
             raise InputError(f"row {rows[start - 1]}: '{header[0][:40]}' is not a number")
         header = None
+    if header is not None and not header[-1]:
+        headed, cells = len(split_row(headings[-1], delimiter)), split_row(sample[0], delimiter)
+        if any(map(is_number, cells[headed:])):
+            raise InputError(
+                f"its heading has {headed} cells but its rows have {len(cells)}; head every "
+                "column, with one separator between cells and none within a number"
+            )
     if header is not None and len(header) > width:
         width = len(header)
     return Layout("\n".join(above), header, delimiter, width, lines[start:], rows[start:])
@@ -92,11 +103,12 @@ def _score(sample: list[str], delimiter: str) -> float:
 
 
 def _first_data(lines: list[str], delimiter: str, width: int, clocked: bool) -> int:
-    """The first row of data, even if a word has slipped into it.
+    """The first row of data, even if a word or a spreadsheet's error has slipped into it.
 
     Dates and clock times are titles, unless the table is `clocked`.
     """
-    numeric_cell = re.compile(f"{CLOCK.pattern}|{DATE}|" * clocked + _NUMBER.pattern, re.IGNORECASE)
+    forms = [CLOCK.pattern, DATE] * clocked + [_NUMBER.pattern, SPREADSHEET_ERROR.pattern]
+    numeric_cell = re.compile("|".join(forms), re.IGNORECASE)
 
     def kinds(line: str) -> list[bool]:
         cells = [cell.strip() for cell in split_row(line, delimiter)]
@@ -125,9 +137,47 @@ def _is_one_column(above: list[str], data: list[str]) -> bool:
     return len(set(whole)) <= len(whole) / 2 or any(part.startswith("-") for part in whole[1:])
 
 
+def _heading_rows(above: list[str], rows: list[int], delimiter: str, width: int) -> list[str]:
+    """The rows above the data that may head it.
+
+    Remarks under a heading that states units are left out, or they would take its place.
+    """
+    kept: list[str] = []
+    headed = False
+    for row, line in zip(rows, above, strict=False):
+        if not line.strip(_RULE):
+            continue
+        cells = _header_cells(line, delimiter, width)
+        if _is_heading(cells, width):
+            headed = any(find_unit(unit[1:-1]) for unit in re.findall(_BRACKETED, cells[-1]))
+        elif headed and not _is_units_row(cells):
+            shaped = 1 < width == len(cells) or any(map(is_number, cells))
+            if not shaped or line.lstrip().startswith("# "):
+                continue
+            raise InputError(
+                f"row {row}: '{line.strip()[:40]}' lies under the heading but is not a row of "
+                "numbers; correct or remove it"
+            )
+        kept.append(line)
+    return kept
+
+
+def _is_heading(cells: list[str], width: int) -> bool:
+    """Whether a row plainly names the columns: time and then others, or one quantity."""
+    if not cells or len(cells) != width or any(map(is_number, cells)):
+        return False
+    if width == 1:
+        return bool(_QUANTITY_HEADING.fullmatch(cells[0]))
+    return bool(TIME_NAME.fullmatch(re.sub(_BRACKETED, "", cells[0]).strip()))
+
+
+def _is_units_row(cells: list[str]) -> bool:
+    units = [cell for cell in cells if find_unit(cell.strip("[]() "))]
+    return 2 * len(units) >= len(cells) and not all(map(is_number, units))
+
+
 def _header(above: list[str], delimiter: str, width: int) -> list[str] | None:
     """The row of names just above the data, joined with a row of units if there is one."""
-    above = [line for line in above if line.strip(_BLANK + "-=_#*")]
     if not above:
         return None
     while above[-1].count('"') % 2 and '"' in "".join(above[-2:-1]):  # wrapped cells
@@ -139,23 +189,30 @@ def _header(above: list[str], delimiter: str, width: int) -> list[str] | None:
         return None
     names = _header_cells(above[-2], delimiter, width) if len(above) > 1 else []
     units = [cell.strip("[]() ") for cell in cells]
-    if len(names) >= len(units) and 2 * sum(map(bool, map(find_unit, units))) >= len(units):
-        cells = [
-            name if not unit or name.endswith((f"[{unit}]", f"({unit})")) else f"{name} [{unit}]"
-            for name, unit in zip_longest(names, units)
-        ]
+    if len(names) >= len(units) and _is_units_row(cells):
+        cells = [_with_unit(name, unit) for name, unit in zip_longest(names, units, fillvalue="")]
     return cells + [""] * (width - len(cells))
+
+
+def _with_unit(name: str, unit: str) -> str:
+    """One heading from a name and the unit under it. The N of "Roof (N)" over "g" is no unit."""
+    ending = re.search(f"{_BRACKETED}$", name)
+    own, below = ending and find_unit(ending[0][1:-1]), find_unit(unit)
+    if own and below and (name.endswith("]") or own.quantity == below.quantity):
+        if not own.equals(below):
+            raise InputError(f"column '{name}' has '{unit}' under it; keep one of the two units")
+        return name
+    return f"{name} [{unit}]" if unit and not name.endswith((f"[{unit}]", f"({unit})")) else name
 
 
 def _header_cells(line: str, delimiter: str, width: int) -> list[str]:
     line = re.sub(r"^\s*(?:#+|%|//) *", "", line).translate(str.maketrans("（）［］", "()[]"))
     choices = [split_row(line, delimiter)]
     if delimiter in " \t":
-        bracketed = r"[\[(][^\])]*[\])]"
         choices += [
-            re.findall(rf"[^\s\[(]+(?:\s*{bracketed})*|{bracketed}", line),
+            re.findall(rf"[^\s\[(]+(?:\s*{_BRACKETED})*|{_BRACKETED}", line),
             re.split(r"\s{2,}|\t", line.strip()),
-            re.findall(rf"[^\[(]+{bracketed}", line),
+            re.findall(rf"[^\[(]+{_BRACKETED}", line),
             split_row(line, ","),
         ]
         if delimiter == " ":

@@ -27,6 +27,7 @@ _SIZES = [
     )
 ]
 _UNIT = re.compile(r"\bUNITS?\s*(?:OF|ARE|IS|IN|[=:])\s*[(\[]?\s*([^\s,;)\]]+)", re.IGNORECASE)
+_FACTOR = re.compile(r" *\(?[x×*/] *\d", re.IGNORECASE)
 _QUANTITY = re.compile(r"^\s*(ACCELERATION|VELOCITY|DISPLACEMENT) TIME", re.I | re.MULTILINE)
 _EARTHQUAKE = re.compile(r"\s*(\S.*?)[\s,]+(\d\d?)/(\d\d?)/(\d{2,4})")
 
@@ -59,13 +60,21 @@ def read(source: Source) -> list[Trace]:
 
 
 def stated_unit(header: str) -> str | None:
-    """The unit that a phrase such as "in units of G" or "units: gal" names."""
+    """The unit that a phrase such as "in units of G" or "units: gal" names.
+
+    None if a factor follows it, as in "g x 1000", or a later phrase contradicts it.
+    """
+    units = []
     for phrase in _UNIT.finditer(header):
         unit = phrase[1].rstrip(".")
         unit = unit.lower() if unit.isupper() else unit
         if (known := find_unit(unit)) and known.quantity != "time":
-            return unit
-    return None
+            if _FACTOR.match(header, phrase.end()):
+                return None
+            units.append(known)
+    if not units or any(u.quantity == units[0].quantity and not u.equals(units[0]) for u in units):
+        return None
+    return units[0].symbol
 
 
 def _sizes(lines: list[str]) -> tuple[int, re.Match[str]] | None:

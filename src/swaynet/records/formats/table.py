@@ -29,7 +29,11 @@ from swaynet.records.units import find_unit, parse_unit
 _HEADING = re.compile(r"(.*?)\s*(?:\[([^\[\]]*)\]|\(((?:[^()]|\([^()]*\))*)\))", re.DOTALL)
 _WORDED_HEADING = re.compile(r"(.+?)(?:, *| in )(\S+)")  # "acceleration in g"
 _COUNTER = re.compile(r"|#|i|n|no\.?|nr\.?|id|index|row|step|sample|unnamed: 0", re.IGNORECASE)
-_STATED_STEP = re.compile(rf"\b(?:dt|time step)\s*[=:]\s*({NUMBER})(?![\d,])\s*(ms)?", re.I)
+_SPECTRAL_AXIS = re.compile(r"periods?|freq\.?|frequency", re.IGNORECASE)
+_STATED_STEP = re.compile(  # a number and the word after it, but no part of 0,02 or 1/50 or .2D-01
+    rf"\b(?:dt|time step)\s*[=:]\s*((?>{NUMBER}))(?!,\d|d[-+\d]| *[/*x×] *\d) *([^\W\d]*)", re.I
+)
+_FINEST_BARE_STEP = 2e-5  # a second is 1.2e-5 days
 
 
 @dataclass(frozen=True)
@@ -143,6 +147,9 @@ def _roles(
     if time is None and len(columns) > 1 and not columns[0].unit:
         time = columns[0] if layout.header is None or _rises(layout, columns[0]) else None
 
+    if time and _SPECTRAL_AXIS.fullmatch(time.name):
+        raise InputError(f"its rows go by '{time.name}', so it is a spectrum, not a time series")
+
     def is_remark(column: _Column) -> bool:
         return bool(layout.header) and not column.unit and not any(map(is_number, column.filled))
 
@@ -150,7 +157,31 @@ def _roles(
     channels = [c for c in others if not is_remark(c)]
     if not channels:
         raise InputError("it has no column of samples besides time")
+    if time:
+        repeats = [c for c in columns if c is not time and _is_time_again(c, time, channels)]
+        _check_same_times(layout, time, repeats)
+        channels = [c for c in channels if c not in repeats]
     return time, date, channels
+
+
+def _is_time_again(column: _Column, time: _Column, channels: list[_Column]) -> bool:
+    """Whether `column` times the channels after it, as when records are pasted side by side."""
+    alike = bool(time.name) and (column.name, column.unit) == (time.name, time.unit)
+    timely = column.in_seconds and bool(TIME_NAME.match(column.name))
+    return (alike or timely) and channels[0].index < column.index < channels[-1].index
+
+
+def _check_same_times(layout: Layout, time: _Column, repeats: list[_Column]) -> None:
+    if not repeats:
+        return
+    stamps, *others = text_columns(layout, [c.index for c in (time, *repeats)], slice(None))
+    for column, cells in zip(repeats, others, strict=True):
+        pairs = zip(cells, stamps, strict=True)
+        if column.unit != time.unit or any(a.strip() not in ("", b.strip()) for a, b in pairs):
+            raise InputError(
+                f"columns {time.index + 1} and {column.index + 1} hold different times; "
+                "keep one time column to a table"
+            )
 
 
 def _rises(layout: Layout, column: _Column) -> bool:
@@ -200,11 +231,23 @@ def _untimed_step(source: Source, layout: Layout) -> float:
         raise InputError(
             f"row {row} is empty, and with no time column may be a lost sample; fix it"
         )
-    if stated := _STATED_STEP.search(layout.titles):
-        return float(stated[1]) / (1000 if stated[2] else 1)
+    if stated := _stated_step(layout.titles):
+        return stated
     if source.dt is None:
         raise InputError("it has no time column; give the time step in seconds with dt=")
     return source.dt
+
+
+def _stated_step(titles: str) -> float | None:
+    """The time step [s], if the titles state just one. With no unit of time it must be below 1."""
+    steps = set()
+    for number, word in _STATED_STEP.findall(titles):
+        unit = find_unit(word)
+        if unit and unit.quantity == "time":  # "min" or "H1" may start another remark
+            steps.add(round(float(number) * unit.to_si, 15) if 1e-6 <= unit.to_si <= 1 else None)
+        else:
+            steps.add(float(number) if float(number) < 1 else None)
+    return steps.pop() if len(steps) == 1 else None
 
 
 def _seconds(source: Source, layout: Layout, time: _Column, stamps: Array) -> Array:
@@ -214,6 +257,11 @@ def _seconds(source: Source, layout: Layout, time: _Column, stamps: Array) -> Ar
         if not time.in_seconds:
             raise InputError(f"unknown unit of time '{time.unit}'; use s or ms")
         return stamps * parse_unit(time.unit).to_si
+    if 0 < np.diff(stamps).max() < _FINEST_BARE_STEP:
+        raise InputError(
+            "its time column has no unit and rises so slowly that it may be in days, as a "
+            "spreadsheet keeps dates; save it as clock times, or in seconds headed 'time [s]'"
+        )
     if np.median(np.diff(stamps)) < 1:
         return stamps
     if source.dt is not None and np.median(np.diff(stamps)) == 1:  # it counts samples
