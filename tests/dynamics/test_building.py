@@ -111,3 +111,19 @@ def test_bad_settings_get_one_line(change, message):
     with pytest.raises(InputError, match=message) as refusal:
         ShearBuilding(**{**GOOD, **change})
     assert "\n" not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("settings", "warning"),
+    [
+        ({"stories": 10, "heights": 30}, "30 m high"),
+        ({"heights": [3, 6]}, "6 m high"),
+        ({"stories": 4, "heights": 3, "hazus_type": "c1l"}, "C1L is for at most 3"),
+        ({"stories": 8, "heights": 3, "hazus_type": "S1M"}, "S1M is for at most 7"),
+        ({"heights": [8, 4, 4], "hazus_type": "C1L"}, ""),
+        ({"heights": 30, "hazus_type": "C1H"}, ""),
+    ],
+)
+def test_settings_that_would_understate_damage_draw_a_warning(caplog, settings, warning):
+    ShearBuilding(2e5, 3e8, damping_ratio=0.05, **settings)
+    assert warning in caplog.text and bool(warning) == bool(caplog.text)

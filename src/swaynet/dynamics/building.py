@@ -1,5 +1,6 @@
 """The shear building: a lumped mass per floor, and a spring per story."""
 
+import logging
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from functools import cached_property, partial
@@ -39,6 +40,9 @@ _STORY_CHECKS: dict[str, Callable[[Any, str], float]] = {
 _LOWEST_STORY, _TALLEST_STORY = 2.0, 200.0
 _LARGEST_YIELD_DISPLACEMENT = 1.0
 _HEAVIEST_DAMPING = 1e6
+_UNUSUAL_UPPER_STORY = 6.0
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,6 +98,12 @@ class ShearBuilding:
             if self.heights is None:
                 raise InputError("damage states come from drift ratios, so give heights too")
             self._set("thresholds", damage.thresholds)
+            if self.stories > damage.most_stories:
+                logger.warning(
+                    "%s has %d stories, but hazus_type %s is for at most %d, and understates its "
+                    "damage",
+                    *(self.name, self.stories, damage.hazus_type, damage.most_stories),
+                )
 
     @property
     def is_linear(self) -> bool:
@@ -214,6 +224,12 @@ class ShearBuilding:
             raise InputError(
                 f"heights rise from {heights[0]:g} to {heights[-1]:g} m; "
                 "give each story's own height, not its elevation"
+            )
+        if heights is not None and heights[1:].max(initial=0) >= _UNUSUAL_UPPER_STORY:
+            logger.warning(
+                "%s has an upper story %g m high: are heights each story's own, in metres? "
+                "Feet, elevations or the total height understate drift ratios",
+                *(self.name, heights[1:].max()),
             )
 
     def _check_damping(self) -> None:

@@ -21,6 +21,7 @@ _MEDIAN_DRIFT_PERCENT = {
     "C1M": {"high": (0.33, 0.67, 2.00, 5.33), "moderate": (0.33, 0.58, 1.56, 4.00)},
     "C1H": {"high": (0.25, 0.50, 1.50, 4.00), "moderate": (0.25, 0.43, 1.17, 3.00)},
 }
+_MOST_STORIES = {"S1L": 3, "C1L": 3, "S1M": 7, "C1M": 7}
 _LARGEST_THRESHOLD = 0.25
 
 
@@ -53,6 +54,11 @@ class DamageModel:
             return tuple(self.thresholds)
         percents = _MEDIAN_DRIFT_PERCENT[str(self.hazus_type)][self.code]
         return tuple(percent / 100 for percent in percents)
+
+    @property
+    def most_stories(self) -> float:
+        """The tallest building of this Hazus type. Taller types are damaged at smaller drifts."""
+        return _MOST_STORIES.get(str(self.hazus_type), math.inf)
 
     def probabilities(self, drift_ratio: float) -> dict[str, float]:
         """The probability of being in each state, given a peak drift ratio of either sign."""
