@@ -126,3 +126,10 @@ def test_a_channel_that_the_others_say_nothing_about_is_called_so(simulated, reg
     assert "cannot be recovered" in estimate.warnings[0]
     assert (estimate.peaks[0].low, estimate.peaks[0].high) == (0, np.inf)
     assert estimate.damage[0].probabilities is None
+
+
+def test_more_floors_than_the_hazus_type_has_draw_a_warning(caplog):
+    MonitoredBuilding("low", channels=["a", "b", "c"], story_heights=3.0, hazus_type="C1L")
+    assert not caplog.text
+    MonitoredBuilding("mid", channels=["a", "b", "c", "d"], story_heights=3.0, hazus_type="C1L")
+    assert "mid has 4 stories, but hazus_type C1L is for at most 3" in caplog.text

@@ -98,12 +98,7 @@ class ShearBuilding:
             if self.heights is None:
                 raise InputError("damage states come from drift ratios, so give heights too")
             self._set("thresholds", damage.thresholds)
-            if self.stories > damage.most_stories:
-                logger.warning(
-                    "%s has %d stories, but hazus_type %s is for at most %d, and understates its "
-                    "damage",
-                    *(self.name, self.stories, damage.hazus_type, damage.most_stories),
-                )
+            damage.check_stories(self.name, self.stories)
 
     @property
     def is_linear(self) -> bool:

@@ -1,5 +1,6 @@
 """Damage states from drift, by the lognormal fragility curves of FEMA's Hazus."""
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,8 @@ _MEDIAN_DRIFT_PERCENT = {
 }
 _MOST_STORIES = {"S1L": 3, "C1L": 3, "S1M": 7, "C1M": 7}
 _LARGEST_THRESHOLD = 0.25
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -55,10 +58,14 @@ class DamageModel:
         percents = _MEDIAN_DRIFT_PERCENT[str(self.hazus_type)][self.code]
         return tuple(percent / 100 for percent in percents)
 
-    @property
-    def most_stories(self) -> float:
-        """The tallest building of this Hazus type. Taller types are damaged at smaller drifts."""
-        return _MOST_STORIES.get(str(self.hazus_type), math.inf)
+    def check_stories(self, building: str, stories: int) -> None:
+        """Warn of a building too tall for its type. Taller types are damaged at smaller drifts."""
+        if stories > (most := _MOST_STORIES.get(str(self.hazus_type), math.inf)):
+            logger.warning(
+                "%s has %d stories, but hazus_type %s is for at most %d, and understates its "
+                "damage",
+                *(building, stories, self.hazus_type, most),
+            )
 
     def probabilities(self, drift_ratio: float) -> dict[str, float]:
         """The probability of being in each state, given a peak drift ratio of either sign."""

@@ -49,7 +49,8 @@ class MonitoredBuilding:
         for rise in self.rises:
             if not (isinstance(rise, Real) and 0 < float(rise) < _TALLEST):
                 raise InputError(f"building '{self.name}': {rise!r} is not a height in metres")
-        self.damage_model()
+        if damage := self.damage_model():
+            damage.check_stories(self.name, len(names))
 
     @property
     def rises(self) -> list[float]:
