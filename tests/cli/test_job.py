@@ -117,6 +117,7 @@ def test_job_names_are_readable_safe_short_and_distinct():
         ({"input": "~/new"}, "new/event.csv"),
         ({"earthquake": {"path": 2024}}, "2024/event.csv"),
         ({"data": {"path": "."}}, "train/simulated/events/event.csv"),
+        ({"data": {"path": "."}}, "Validation/event.csv"),
     ],
 )
 def test_a_changed_input_is_noticed_however_it_is_named(desk, monkeypatch, settings, file):
@@ -126,6 +127,11 @@ def test_a_changed_input_is_noticed_however_it_is_named(desk, monkeypatch, setti
     before = input_digests(settings)
     desk.write(file, "after")
     assert input_digests(settings) != before
+
+
+def test_an_unknown_home_is_a_missing_file(desk):
+    result = desk.run("simulate", "earthquake=file", "earthquake.path=~no_such_user/a.csv")
+    assert "no such file" in result.refusal()
 
 
 def test_runs_beside_the_training_data_are_not_taken_for_a_change_in_it(desk):

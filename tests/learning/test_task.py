@@ -81,6 +81,15 @@ def test_a_resumed_run_ends_with_the_same_weights(data, tmp_path, validate_every
     assert torch.equal(run(make(), tmp_path / "broken", 7), unbroken)
 
 
+def test_a_damaged_checkpoint_is_refused_and_kept(data, tmp_path):
+    trained(swaynet.RecoveryModule(Mixer, data), tmp_path, 1)
+    half = checkpoint_path(tmp_path).read_bytes()[:1000]
+    checkpoint_path(tmp_path).write_bytes(half)
+    with pytest.raises(swaynet.InputError, match=r"last\.ckpt is damaged: delete it"):
+        trained(swaynet.RecoveryModule(Mixer, data), tmp_path, 2)
+    assert checkpoint_path(tmp_path).read_bytes() == half
+
+
 def test_a_failed_write_leaves_the_last_checkpoint(data, tmp_path, monkeypatch):
     module = swaynet.RecoveryModule(Mixer, data)
     trained(module, tmp_path, 1)

@@ -24,6 +24,7 @@ from swaynet.cli.ranks import is_follower, shared_folder
 from swaynet.cli.settings import as_yaml
 from swaynet.cli.sweep import Sweep, expand
 from swaynet.errors import InputError
+from swaynet.records.folders import typed_path
 
 
 def execute(words: list[str]) -> int:
@@ -129,7 +130,7 @@ def _sweep(hydra: Hydra, command: Command) -> None:
 
 
 def _folder(given: object) -> Path | None:
-    return None if given in (None, "") else Path(str(given)).expanduser()
+    return None if given in (None, "") else typed_path(given)
 
 
 @contextmanager

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import yaml
 from swaynet.cli.command import INPUT_KEYS
 from swaynet.cli.folders import JOB, SWEEP
 from swaynet.errors import InputError
+from swaynet.records.folders import part_folders, record_files, typed_path
 
 NEUTRAL = frozenset(
     {
@@ -59,7 +59,7 @@ def fingerprint(settings: dict[str, Any]) -> frozenset[tuple[str, Any]]:
 def input_paths(settings: dict[str, Any]) -> dict[str, Path]:
     """The files and folders that a job reads, by setting."""
     paths = {
-        key: Path(expanduser(str(value)))  # noqa: PTH111, as pathlib raises on an unknown ~name
+        key: typed_path(value)
         for key, value in _flatten(settings)
         if key.rpartition(".")[2] in INPUT_KEYS and type(value) in (str, int)
     }
@@ -73,7 +73,7 @@ def input_digests(settings: dict[str, Any]) -> dict[str, str]:
     digests = {}
     for key, path in input_paths(settings).items():
         digest = hashlib.sha256()
-        for file in _files(path, is_split=key == "data.path" and (path / "train").is_dir()):
+        for file in _files(path, may_be_split=key == "data.path"):
             with file.open("rb") as stream:
                 digest.update(bytes(file.relative_to(path)))
                 digest.update(hashlib.file_digest(stream, "sha256").digest())
@@ -81,18 +81,25 @@ def input_digests(settings: dict[str, Any]) -> dict[str, str]:
     return digests
 
 
-def _files(path: Path, is_split: bool) -> Iterator[Path]:
-    """The records at `path`. Runs that were written beside a split's parts are no input."""
-    from swaynet.records.reading import record_files
+def _files(path: Path, may_be_split: bool) -> Iterator[Path]:
+    """The records at `path`. Runs that were written beside a split's parts are no input.
 
-    if path.is_file():
-        yield path
-        return
-    for folder in (path, path / "train", path / "val", path / "test"):
-        with suppress(InputError):  # the verb says so if it needs a part that is missing
-            for file in filter(Path.is_file, record_files(folder)):
-                if not (is_split and folder == path and _is_in_a_run(file, path)):
-                    yield file
+    Runs store the hash, so the order and repeats of these files are part of their format.
+    """
+    parts = part_folders(path)
+    is_split = may_be_split and parts["train"]
+    outer = [file for file in _records(path) if not (is_split and _is_in_a_run(file, path))]
+    yield from outer
+    for part, folders in parts.items():
+        for folder in folders:
+            repeats = () if folder.name == part else set(outer)
+            yield from (file for file in _records(folder) if file not in repeats)
+
+
+def _records(path: Path) -> list[Path]:
+    with suppress(InputError):  # the verb says so if it needs what is missing
+        return list(filter(Path.is_file, record_files(path)))
+    return []
 
 
 def _is_in_a_run(file: Path, root: Path) -> bool:

@@ -20,6 +20,7 @@ from swaynet.inference.recovery import RecoveryModel
 from swaynet.inference.scaling import Scaling
 from swaynet.networks.protocol import Layout
 from swaynet.records.event import Channel
+from swaynet.records.folders import typed_path
 from swaynet.records.writing import atomic_write
 
 FORMAT_VERSION = 1
@@ -56,12 +57,25 @@ def write_tensors(content: dict[str, Any], path: str | Path) -> None:
             raise OSError(f"cannot write {path}: {error.__context__ or error}") from error
 
 
+def read_tensors(path: Path, if_damaged: str) -> Any:
+    """What `write_tensors` wrote. `if_damaged` ends the refusal of a damaged file."""
+    try:
+        with zipfile.ZipFile(path) as archive:  # torch does not verify the checksums that it writes
+            if archive.testzip():
+                raise zipfile.BadZipFile
+        return torch.load(path, map_location="cpu", weights_only=True)
+    except pickle.UnpicklingError as error:
+        raise InputError(f"{path} holds more than tensors and plain values: not loaded") from error
+    except Exception as error:
+        raise InputError(f"{path} is damaged{if_damaged}") from error
+
+
 def load(path: str | Path, network: str | type[nn.Module] | None = None) -> TrainedModel:
     """The model in a `model.pt`, or in a run's folder.
 
     A network that is not part of swaynet is built only if `network` names it or is its class.
     """
-    path = Path(path).expanduser()
+    path = typed_path(path)
     path = path / "model.pt" if path.is_dir() else path
     stored = _read(path)
     try:
@@ -92,15 +106,7 @@ def load(path: str | Path, network: str | type[nn.Module] | None = None) -> Trai
 def _read(path: Path) -> dict[str, Any]:
     if not path.is_file():
         raise InputError(f"{path}: no such model file")
-    try:
-        with zipfile.ZipFile(path) as archive:  # torch does not verify the checksums that it writes
-            if archive.testzip():
-                raise zipfile.BadZipFile
-        stored = torch.load(path, map_location="cpu", weights_only=True)
-    except pickle.UnpicklingError as error:
-        raise InputError(f"{path} holds more than tensors and plain values: not loaded") from error
-    except Exception as error:
-        raise InputError(f"{path} is damaged, or is not a swaynet model") from error
+    stored = read_tensors(path, if_damaged=", or is not a swaynet model")
     version = stored.get("format_version") if isinstance(stored, dict) else None
     if not isinstance(version, int):
         raise InputError(f"{path} is not a swaynet model; use the model.pt of a finished run")

@@ -17,6 +17,7 @@ from pytorch_lightning.utilities.exceptions import MisconfigurationException
 
 from swaynet.dynamics.settings import whole_number
 from swaynet.errors import InputError
+from swaynet.inference.model_file import read_tensors
 from swaynet.learning.batches import Batches
 from swaynet.learning.callbacks import AtomicCheckpointIO, EpochProgress, LatestCheckpoint
 from swaynet.learning.task import TaskModule
@@ -73,7 +74,7 @@ def fit(trainer: pl.Trainer, module: TaskModule, out: Path) -> None:
     """Train, from the folder's checkpoint if it has one."""
     checkpoint = checkpoint_path(out) if checkpoint_path(out).exists() else None
     if checkpoint:
-        stored = torch.load(checkpoint, map_location="cpu", weights_only=True)
+        stored = read_tensors(checkpoint, if_damaged=": delete it to train from the start")
         module.load_state_dict(stored["state_dict"])
     module.initialise()
     torch.set_flush_denormal(True)  # decaying signals otherwise slow every product down

@@ -4,6 +4,7 @@ import logging
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from os.path import expanduser
 from pathlib import Path
 
 from swaynet.errors import InputError
@@ -23,15 +24,25 @@ _COMPANIONS = [
     (r"\.v[013](c?)$", r".v2\1"),
     (r"\.(?:vel|dis|sa|sd|psv|psa)(\.v2c|\.asc)$", r".acc\1"),
 ]
+_PARTS = {
+    "train": ("train", "training"),
+    "val": ("val", "valid", "validation"),
+    "test": ("test", "testing"),
+}
 
 logger = logging.getLogger(__name__)
 
 
+def typed_path(path: object) -> Path:
+    """`path` as a user gave it: perhaps with ~, or from a config as a number such as 2024."""
+    return Path(expanduser(str(path)))  # noqa: PTH111, as pathlib raises on an unknown ~name
+
+
 def existing_path(path: object) -> Path:
-    """`path`, which must exist. A name such as 2024 reaches here from a config as a number."""
+    """`path`, which must exist."""
     if path is None or path == "":
         raise InputError("no path was given; name a record or a folder of them")
-    found = Path(str(path)).expanduser()
+    found = typed_path(path)
     try:
         found.stat()
     except FileNotFoundError:
@@ -53,6 +64,15 @@ def record_files(source: str | Path) -> list[Path]:
     if not files:
         raise InputError(f"{source} holds no records; docs/formats.md lists the formats")
     return files
+
+
+def part_folders(folder: Path) -> dict[str, list[Path]]:
+    """The subfolders that hold the parts "train", "val" and "test" of a split."""
+    children = sorted(child for child in folder.glob("*") if child.is_dir())
+    return {
+        part: [child for child in children if child.name.casefold() in spellings]
+        for part, spellings in _PARTS.items()
+    }
 
 
 def record_names(files: Sequence[Path]) -> list[str]:

@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 
 from swaynet.errors import InputError
 from swaynet.records.event import Event
-from swaynet.records.folders import existing_path
+from swaynet.records.folders import existing_path, part_folders
 from swaynet.records.kinship import Record, related_groups
 from swaynet.records.reading import read_events
 
@@ -20,11 +20,6 @@ STANDARD_TEST = frozenset({"Kobe", "Hector Mine", "Manjil", "San Fernando", "Fri
 STANDARD_VAL = frozenset({"Irpinia", "Erzincan", "Gazli", "Nahanni", "Denali"})
 
 _HELD_OUT = 0.15  # the share of records in each part that is carved out
-_FOLDERS = {
-    "train": ("train", "training"),
-    "val": ("val", "valid", "validation"),
-    "test": ("test", "testing"),
-}
 
 logger = logging.getLogger(__name__)
 
@@ -72,11 +67,7 @@ def read_split(
     folder = existing_path(folder)
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give one with event tables, or with train/")
-    children = sorted(child for child in folder.iterdir() if child.is_dir())
-    parts = {
-        part: [child for child in children if child.name.casefold() in spellings]
-        for part, spellings in _FOLDERS.items()
-    }
+    parts = part_folders(folder)
     if not any(parts.values()):
         return _completed(Split(read_events(folder, units, dt), [], []))
     if not parts["train"]:
