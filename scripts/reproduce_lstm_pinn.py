@@ -206,7 +206,8 @@ def plot_histories(findings: Findings, fits: Fits, structure: str) -> None:
         return
     findings.page.section(f"Histories and residuals: {structure}")
     groups = {m: [fits[m, structure]] if m in examples else [] for m in MODELS}
-    findings.page.chart([learning_curves("", groups)], "The error falls as the rate decays.")
+    caption = "Not comparable: a PINN is validated between the trained times, the LSTM on them."
+    findings.page.chart([learning_curves("", groups)], caption)
     truth = next(iter(examples.values()))[0]
     for story in range(1, STORIES[structure] + 1):
         panels = []
