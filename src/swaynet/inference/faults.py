@@ -31,7 +31,8 @@ def flat_samples(values: Array, dt: float) -> Mask:
             sides = (values[max(0, start - second) : start], values[last + 1 : last + 1 + second])
             shaking = sum(ranges(side)[channel] > 0.1 * whole[channel] for side in sides)
             inside = ranges(values[start : last + 1])
-            others = float(np.median((inside / whole)[inside > 0])) if (inside > 0).any() else 0
+            moving = inside > 0
+            others = float(np.median(inside[moving] / whole[moving])) if moving.any() else 0
             if shaking == 2 or others > (0.1 if shaking else 0.5):
                 flat[start : last + 1, channel] = True
     return flat
