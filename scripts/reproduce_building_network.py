@@ -32,7 +32,6 @@ from reproduction.study import (
     Row,
     Run,
     Sweep,
-    learning_curves,
     matching,
     reproduce,
 )
@@ -118,8 +117,7 @@ def write(findings: Findings, every: list[Run]) -> None:
     findings.table("models", "Four buildings, one lost", rows, note)
     plot_seeds(findings, groups)
     for names in (MODELS, ["model3, long"]):
-        if (panel := learning_curves("", {name: groups[name] for name in names})).curves:
-            findings.page.chart([panel], "A line for each seed.")
+        findings.learning_curves({name: groups[name] for name in names})
     for key, part in PARTS.items():
         write_trend(findings, runs, key, part, trends[key])
     plot_histories(findings, "Four buildings", [group[0] for group in groups.values() if group])
@@ -151,8 +149,7 @@ def write_trend(
     ]
     panel = Panel("", key, "RMSE over the first", curves, x_ticks=list(trend), legend="beside")
     findings.page.chart([panel], "Our trend beside the paper's.")
-    if (panel := learning_curves("", {f"{key}={v}": group for v, group in trend.items()})).curves:
-        findings.page.chart([panel], "A line for each seed.")
+    findings.learning_curves({f"{key}={value}": group for value, group in trend.items()})
 
 
 def plot_seeds(findings: Findings, groups: dict[str, list[Run]]) -> None:

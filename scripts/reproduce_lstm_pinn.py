@@ -17,7 +17,6 @@ from reproduction.study import (
     Run,
     Sweep,
     claim,
-    learning_curves,
     matching,
     reproduce,
 )
@@ -207,7 +206,7 @@ def plot_histories(findings: Findings, fits: Fits, structure: str) -> None:
     findings.page.section(f"Histories and residuals: {structure}")
     groups = {m: [fits[m, structure]] if m in examples else [] for m in MODELS}
     caption = "Not comparable: a PINN is validated between the trained times, the LSTM on them."
-    findings.page.chart([learning_curves("", groups)], caption)
+    findings.learning_curves(groups, caption)
     truth = next(iter(examples.values()))[0]
     for story in range(1, STORIES[structure] + 1):
         panels = []

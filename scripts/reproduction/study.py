@@ -68,16 +68,6 @@ class Run:
         return dict(sorted({x.step: x.value for x in board.Scalars("val/relative_l2")}.items()))
 
 
-def learning_curves(title: str, groups: Mapping[str, Sequence[Run]]) -> Panel:
-    """The validation error of every run, with a colour for each group."""
-    curves = [
-        Curve(list(run.validation), list(run.validation.values()), "" if later else name, colour)
-        for (name, group), colour in zip(groups.items(), PALETTE, strict=False)
-        for later, run in enumerate(group)
-    ]
-    return Panel(title, "epoch", "validation relative L2", curves, log_y=True, legend="clear")
-
-
 def matching(runs: Sequence[Run], settings: Mapping[str, Any]) -> list[Run]:
     """The runs that have all of `settings`."""
     wanted = {(key, str(value)) for key, value in settings.items()}
@@ -111,6 +101,21 @@ class Findings:
         print(f"\n{title}")
         for line in cells:
             print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+    def learning_curves(
+        self, groups: Mapping[str, Sequence[Run]], caption: str = "A line for each seed."
+    ) -> None:
+        """The validation error of every run, with a colour for each group."""
+        curves = [
+            Curve(
+                list(run.validation), list(run.validation.values()), "" if later else name, colour
+            )
+            for (name, group), colour in zip(groups.items(), PALETTE, strict=False)
+            for later, run in enumerate(group)
+        ]
+        if curves:
+            panel = Panel("", "epoch", "validation relative L2", curves, log_y=True, legend="clear")
+            self.page.chart([panel], caption)
 
 
 def _plain(value: Any) -> Any:
