@@ -12,6 +12,7 @@ from swaynet.cli.command import INPUT_KEYS
 from swaynet.cli.folders import JOB, SWEEP
 from swaynet.errors import InputError
 from swaynet.records.folders import part_folders, record_files, typed_path
+from swaynet.reports.folder import model_path
 
 NEUTRAL = frozenset(
     {
@@ -63,8 +64,8 @@ def input_paths(settings: dict[str, Any]) -> dict[str, Path]:
         for key, value in _flatten(settings)
         if key.rpartition(".")[2] in INPUT_KEYS and type(value) in (str, int)
     }
-    if "checkpoint" in paths and paths["checkpoint"].is_dir():
-        paths["checkpoint"] /= "model.pt"
+    if "checkpoint" in paths:
+        paths["checkpoint"] = model_path(paths["checkpoint"])
     return paths
 
 

@@ -22,6 +22,7 @@ from swaynet.networks.protocol import Layout
 from swaynet.records.event import Channel
 from swaynet.records.folders import typed_path
 from swaynet.records.writing import atomic_write
+from swaynet.reports.folder import model_path
 
 FORMAT_VERSION = 1
 _OUR_NETWORKS = "swaynet.networks."
@@ -75,8 +76,7 @@ def load(path: str | Path, network: str | type[nn.Module] | None = None) -> Trai
 
     A network that is not part of swaynet is built only if `network` names it or is its class.
     """
-    path = typed_path(path)
-    path = path / "model.pt" if path.is_dir() else path
+    path = model_path(typed_path(path))
     stored = _read(path)
     try:
         channels = {
